@@ -1,0 +1,82 @@
+"""float64 arithmetic, and the estimate of its rounding error."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from cdsym.arithmetic.balls import Balls
+from cdsym.arithmetic.interface import Arithmetic, Array, Scalar, each
+from cdsym.arithmetic.numbers import Number
+
+EPSILON = float(np.finfo(float).eps)
+
+# The promise is 1e-8. One rerun can agree by chance, so it must agree far better than that;
+# three reruns need a smaller margin.
+_AGREEMENT_BY_RERUN = (1e-12, 3e-11, 5e-10)
+
+
+def nearest_float(value: Number) -> float:
+    """`value` rounded to float64; infinite if it is too large."""
+    if isinstance(value, float):
+        return value
+    with Balls(128) as balls:
+        ball = balls.number(value)
+    if not ball.is_zero() and ball.rel_accuracy_bits() < 60:
+        with Balls(4096) as balls:
+            ball = balls.number(value)
+    return float(ball)
+
+
+class Floats(Arithmetic):
+    """float64. With a `seed`, every number that enters is moved by about one rounding error."""
+
+    def __init__(self, seed: int | None = None) -> None:
+        self._random = None if seed is None else np.random.default_rng(seed)
+
+    def number(self, value: Number) -> Scalar:
+        return self.array([value])[0]
+
+    def array(self, values: Any) -> Array:
+        entries = np.asarray(values)
+        if entries.dtype == object:
+            entries = each(nearest_float, entries)
+        floats = entries.astype(float, copy=False)
+        if self._random is None:
+            return floats
+        return floats + floats * self._random.uniform(-2 * EPSILON, 2 * EPSILON, floats.shape)
+
+    def zeros(self, *shape: int) -> Array:
+        return np.zeros(shape)
+
+    def ones(self, *shape: int) -> Array:
+        return np.ones(shape)
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        return np.asarray(left @ right)
+
+    def solve(self, matrix: Array, right: Array) -> Array:
+        return np.linalg.solve(matrix, right)
+
+    def normalizers(self, squared_norms: Array) -> Array:
+        return np.asarray(np.sqrt(squared_norms))
+
+
+def checked_columns(compute: Callable[[Floats], Array]) -> tuple[Array, Array]:
+    """A matrix computed in float64, and which of its columns are accurate to 1e-8 in norm.
+
+    The error is estimated by computing again with every input moved by a rounding error.
+    """
+    with np.errstate(all="ignore"):
+        values = compute(Floats())
+        squared_norms = np.einsum("ij,ij->j", values, values)
+        in_range = np.isfinite(squared_norms) & (squared_norms > 1e-280)
+        worst = np.zeros(values.shape[1])
+        trusted = np.zeros(values.shape[1], dtype=bool)
+        for seed, agreement in enumerate(_AGREEMENT_BY_RERUN):
+            change = compute(Floats(seed)) - values
+            worst = np.maximum(worst, np.einsum("ij,ij->j", change, change) / squared_norms)
+            trusted |= in_range & (worst <= agreement**2)
+            if (trusted | ~(worst <= _AGREEMENT_BY_RERUN[-1] ** 2)).all():
+                break
+    return values, trusted

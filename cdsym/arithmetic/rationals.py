@@ -1,0 +1,49 @@
+"""Exact arithmetic in the rationals, on FLINT."""
+
+from typing import Any
+
+import flint
+import numpy as np
+
+from cdsym.arithmetic.interface import Array, ExactArithmetic, Scalar, each, from_flint, to_flint
+from cdsym.arithmetic.numbers import Number, exact_value, to_sympy
+
+_PRIME = 2**61 - 1
+
+
+class Rationals(ExactArithmetic):
+    """The rational numbers."""
+
+    def number(self, value: Number) -> Scalar:
+        if isinstance(value, flint.fmpq | flint.fmpz | int):
+            return flint.fmpq(value)
+        if isinstance(value, float):
+            return flint.fmpq(*value.as_integer_ratio())
+        fraction = exact_value(value)
+        return flint.fmpq(fraction.numerator, fraction.denominator)
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        return from_flint(to_flint(flint.fmpq_mat, left) * to_flint(flint.fmpq_mat, right))
+
+    def solve(self, matrix: Array, right: Array) -> Array:
+        return from_flint(to_flint(flint.fmpq_mat, matrix).solve(to_flint(flint.fmpq_mat, right)))
+
+    def echelon(self, matrix: Array) -> tuple[list[int], Array]:
+        rational = to_flint(flint.fmpq_mat, matrix)
+        width = matrix.shape[1]
+        # A rank modulo a prime is a lower bound, so it settles the common case of full rank.
+        if len(matrix) >= width and _rank_modulo_prime(rational) == width:
+            return list(range(width)), self.eye(width)
+        reduced, rank = rational.rref()
+        rows = from_flint(reduced)[:rank]
+        return [int(np.argmax(row != 0)) for row in rows], rows
+
+    def to_sympy(self, values: Array) -> Array:
+        return each(to_sympy, values)
+
+
+def _rank_modulo_prime(matrix: Any) -> int:
+    return int(flint.nmod_mat(matrix.numer_denom()[0], _PRIME).rank())
+
+
+RATIONALS = Rationals()
