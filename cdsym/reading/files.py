@@ -145,10 +145,9 @@ def _floats(text: _Text) -> tuple[Array, Array]:
         doubtful = list(range(len(rows)))
     else:
         # NumPy takes NaN, and turns a cell out of range into inf or 0 without a word.
-        odd = ~np.isfinite(floats).all(axis=1)
-        tiny = np.flatnonzero((np.abs(floats) < 2.0**-1022).any(axis=1)).tolist()
-        odd[[row for row in tiny if _MAY_UNDERFLOW.search(rows[row])]] = True
-        doubtful = np.flatnonzero(odd).tolist()
+        odd = np.nonzero(~np.isfinite(floats))[0].tolist()
+        tiny = set(np.nonzero(np.abs(floats) < 2.0**-1022)[0].tolist())
+        doubtful = sorted({*odd, *(row for row in tiny if _MAY_UNDERFLOW.search(rows[row]))})
     for row in doubtful:
         floats[row], fits = zip(*text.read(row), strict=True)
         if not all(fits):
@@ -179,10 +178,13 @@ def _floats_by_numpy(text: _Text) -> Array | None:
 def _check_last_row(layout: Layout, floats: Array) -> None:
     """A row of totals without a label would pass for a point."""
     last, rest = floats[-1], floats[:-1]
-    if rest.size < 6 or len(rest) < 3 or not last.any():
+    if rest.size < 6 or len(rest) < 3 or not last.any() or not np.isfinite(last).all():
         return
     with np.errstate(over="ignore", invalid="ignore"):
-        is_sum = np.isfinite(last).all() and np.allclose(rest.sum(axis=0), last, rtol=1e-9, atol=0)
+        is_sum = all(
+            np.isclose(column.sum(), total, rtol=1e-9, atol=0)
+            for column, total in zip(rest.T, last, strict=True)
+        )
     if is_sum:
         raise InputError(
             f"{layout.quote(len(rest))} is the sum of the rows above it; "

@@ -17,13 +17,14 @@ MAX_POWER = 10_000
 # SymPy tries to factor a number under a root, which takes seconds past this size.
 MAX_ROOT_DIGITS = 1_000
 
-_FUNCTIONS = {
-    **{name: name for name in "sqrt cbrt exp log sin cos tan sinh cosh tanh sign floor".split()},
-    **{name: name for name in "asin acos atan asinh acosh atanh Abs Min Max ceiling".split()},
-    **{name: name for name in "gamma factorial erf erfc besselj bessely besseli besselk".split()},
-    **{f"arc{name}": f"a{name}" for name in ("sin", "cos", "tan")},
-    **{"abs": "Abs", "min": "Min", "max": "Max", "ln": "log", "ceil": "ceiling"},
-}
+_SYMPY_NAMES = (
+    "sqrt cbrt exp log sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh "
+    "Abs Min Max sign floor ceiling gamma factorial erf erfc besselj bessely besseli besselk"
+)
+_FUNCTIONS = {name: name for name in _SYMPY_NAMES.split()} | {
+    "abs": "Abs", "min": "Min", "max": "Max", "ln": "log", "ceil": "ceiling",
+    "arcsin": "asin", "arccos": "acos", "arctan": "atan",
+}  # fmt: skip
 # Their value, or SymPy's work on it, grows exponentially with the argument.
 _FAST_GROWING = {"exp", "sinh", "cosh", "gamma", "factorial", "besseli", "besselk", "erfc"}
 _TOKEN = re.compile(r"(?P<number>(\d+\.?\d*|\.\d+)([eEdD][+-]?\d+)?)|(?P<name>[^\W\d]\w*)")
@@ -138,7 +139,9 @@ def _call(name: str, arguments: list[Any]) -> Any:
             raise TypeError
         return getattr(sympy, _FUNCTIONS[name])(*arguments)
     except (TypeError, ValueError):
-        raise InputError(f"{name} cannot take these {len(arguments)} arguments") from None
+        raise InputError(
+            f"{name} cannot take these arguments; check their number and size"
+        ) from None
 
 
 def _power(base: Any, exponent: Any) -> Any:
@@ -160,8 +163,13 @@ def _power(base: Any, exponent: Any) -> Any:
 
 def _check_growth(value: Any, what: str) -> float:
     """The size of the constant term of `value`, which must be within the limit."""
+    from mpmath.libmp import NoConvergence
+
     constant = value if value.is_number else value.as_coeff_Add()[0]
-    size = abs(constant.evalf(15))
+    try:
+        size = abs(constant.evalf(15))
+    except (NoConvergence, ValueError, OverflowError):
+        raise LimitError(f"the size of {what} cannot be worked out; simplify it") from None
     if not size.is_finite:
         return 0.0
     if size > MAX_POWER:

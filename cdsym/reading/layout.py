@@ -6,15 +6,17 @@ A line that may be a damaged row is kept as a row, so that it is reported and no
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
+from cdsym.arithmetic import Array
 from cdsym.errors import InputError
 from cdsym.reading.cells import is_number, is_word
 from cdsym.reading.dialect import find_delimiter, split
 from cdsym.reading.rounding import spread
 
-_ROW_START = frozenset("0123456789-+.")
+_ROW_START = [ord(character) for character in "0123456789-+."]
 # Spreadsheet errors such as #N/A are cells, not comments.
 _COMMENT = r"(?:#(?!N/A|[A-Z/0]+[!?])|%|//|!)+"
 _NO_CONTENT = re.compile(rf'[\s,;|"\x1a]*$|\s*{_COMMENT}')
@@ -22,7 +24,10 @@ _TRAILING_COMMENT = re.compile(r"(?<=\d)\s+#(\s.*|[^,;\t]*)$")
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;\s]*', re.I)
 _INTEGER = re.compile(r"[+-]?[0-9]+")
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|avg):?", re.I)
-_UNIT = re.compile(r"|-|%|[\[(].*[\])]|units?|°.?|deg|rad|[kcmµn]?(m|s|g|V|A|N|Pa|Hz)([/^²³].*)?")
+_UNIT = re.compile(
+    r"|-|%|[\[(].*[\])]|°.?|Å|deg|rad|sec|min|(unit|degree|radian|second|\w*met(er|re))s?"
+    r"|[kcmµnM]?(m|s|g|h|K|J|W|V|A|N|Pa|Hz|eV|mol)([/^²³].*)?"
+)
 
 
 @dataclass
@@ -30,7 +35,7 @@ class Layout:
     """The rows of a text, with their line numbers and what stood around them."""
 
     rows: list[str]
-    line_numbers: list[int]
+    line_numbers: Array
     delimiter: str | None
     width: int
     # Rows may leave out the empty cells that most of them end with.
@@ -61,7 +66,8 @@ class Layout:
         return f"line {self.line_numbers[row]} ({self.rows[row].strip()[:60]!r})"
 
     def remove(self, start: int, stop: int) -> None:
-        del self.rows[start:stop], self.line_numbers[start:stop]
+        del self.rows[start:stop]
+        self.line_numbers = np.delete(self.line_numbers, slice(start, stop))
 
 
 def find_layout(text: str) -> Layout:
@@ -72,12 +78,7 @@ def find_layout(text: str) -> Layout:
     declared = _DECLARATION.fullmatch(lines[0]) if lines else None
     if declared:
         lines[0] = ""
-    numbers = [
-        number
-        for number, line in enumerate(lines, 1)
-        if line[:1] in _ROW_START or not _NO_CONTENT.match(line)
-    ]
-    rows = [lines[number - 1] for number in numbers]
+    rows, numbers = _content_lines(lines)
     sampled = [rows[row] for row in spread(len(rows))]
     delimiter = declared[1].strip(" ") or None if declared else find_delimiter(sampled)
     sample = [cells for line in sampled if any(map(is_number, cells := split(line, delimiter)))]
@@ -96,14 +97,25 @@ def find_layout(text: str) -> Layout:
     ]
     layout = Layout(rows, numbers, delimiter, width, least_width, None, [])
     _take_footer(layout)
-    above = _take_head(layout, numeric)
+    one_name = _take_head(layout, numeric)
     if layout.header is None:
         _take_numeric_header(layout)
     if layout.header is None:
         _take_commented_header(layout, lines)
     if layout.header is None and delimiter == "," and not declared:
-        _check_decimal_commas(layout, above)
+        _check_decimal_commas(layout, one_name)
+    if one_name and layout.header is None and delimiter is None and not declared:
+        _check_spaced_thousands(layout)
     return layout
+
+
+def _content_lines(lines: list[str]) -> tuple[list[str], Array]:
+    """The lines that are neither empty nor comments, and their numbers."""
+    # Most lines start like a number, and need no closer look.
+    kept = np.isin(np.array(lines, dtype="U1").view(np.uint32), _ROW_START)
+    others = np.flatnonzero(~kept)
+    kept[others] = [not _NO_CONTENT.match(lines[at]) for at in others.tolist()]
+    return list(compress(lines, kept.tolist())), np.flatnonzero(kept) + 1
 
 
 def _commonest(widths: list[int]) -> int:
@@ -142,7 +154,7 @@ def _take_footer(layout: Layout) -> None:
 
 
 def _take_head(layout: Layout, numeric: list[int]) -> bool:
-    """Remove titles, the header and a row of units; say whether one word stood above the rows."""
+    """Remove titles, the header and units; say whether a single cell stood above the rows."""
     head: list[list[str]] = []
     for line in layout.rows:
         cells = split(line, layout.delimiter)
@@ -157,7 +169,6 @@ def _take_head(layout: Layout, numeric: list[int]) -> bool:
     ]
     if len(headers) > 1 and all(map(_UNIT.fullmatch, headers[-1][1])):
         headers.pop()
-    # A row above the header would have ended the head, so only titles are there.
     header_row, layout.header = headers[-1] if headers else (-1, None)
     first = header_row + 1
     while first < len(head) and (
@@ -168,7 +179,7 @@ def _take_head(layout: Layout, numeric: list[int]) -> bool:
     if first == len(layout.rows):
         raise InputError(f"no rows of numbers follow {layout.quote(first - 1)}")
     above = _trimmed(head[first - 1]) if first else []
-    if not headers and layout.delimiter and len(above) > 1:
+    if not headers and layout.delimiter and len(above) > 1 and not _is_metadata(above):
         raise InputError(
             f"{layout.quote(first - 1)} has {len(above)} names but the rows have {layout.width} "
             "cells; name every column, quote numbers that hold commas, or start a title with #"
@@ -177,6 +188,11 @@ def _take_head(layout: Layout, numeric: list[int]) -> bool:
     layout.notes[:0] = [f"skipped {layout.quote(row)}, text above the rows" for row in skipped]
     layout.remove(0, first)
     return len(above) == 1
+
+
+def _is_metadata(cells: list[str]) -> bool:
+    """A line such as "Source:,survey"."""
+    return cells[0].endswith((":", "=")) and not cells[-1].endswith((":", "="))
 
 
 def _is_unit_or_rule(cell: str) -> bool:
@@ -192,7 +208,11 @@ def _as_header(layout: Layout, line: str, cells: list[str], numeric: list[int]) 
     if len(cells) == layout.width - 1 and _starts_with_row_names(layout, line):
         cells = ["", *cells]
     names = layout.fitted(cells)
-    if names is None or any(is_number(names[position]) for position in numeric):
+    if (
+        names is None
+        or _is_metadata(names)
+        or any(is_number(names[position]) for position in numeric)
+    ):
         return None
     # A spreadsheet pads a title with empty cells; an index column alone has no name.
     named = [position for position in numeric if names[position] or position == 0]
@@ -272,3 +292,13 @@ def _check_decimal_commas(layout: Layout, one_name: bool) -> None:
     layout.notes.append(
         f"took {layout.quote(0)} as two integers; for decimal commas add a first line 'sep=;'"
     )
+
+
+def _check_spaced_thousands(layout: Layout) -> None:
+    """Under a single name, rows such as 1 234.5 are two numbers or one."""
+    sample = (layout.rows[row].strip() for row in spread(len(layout.rows)))
+    if layout.width > 1 and all(map(is_number, sample)):
+        raise InputError(
+            f"{layout.quote(0)} may be one number with spaced thousands, or several numbers; "
+            "add a first line 'sep=;' for one column, or name every column"
+        )

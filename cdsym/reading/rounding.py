@@ -146,9 +146,9 @@ def rounding_of_floats(column: Array, written: Digits | None = None) -> ColumnRo
         kind, digits = "float32", digits_of_floats(sample.astype(np.float32), Digits())
     full = _FULL_DIGITS[kind]
     for chunk in _chunks(column, kind):
-        # Where even the small cells are long, no fixed number of decimals cut them.
-        if digits.significant >= full - (kind != "float64") and digits.missing_in_smallest <= 2:
-            return ColumnRounding(digits._replace(finest=-math.inf, significant=full), kind)
+        # Further rows could only lower the finest place, which is below the data's spacing.
+        if digits.significant >= full - (kind != "float64"):
+            return ColumnRounding(digits._replace(significant=full), kind)
         digits = digits_of_floats(chunk, digits)
     if not digits.significant:
         return ColumnRounding()
@@ -163,7 +163,7 @@ def rounding_of_text(
     The `sample` of cells adds what floats cannot show: trailing zeros and further digits.
     `in_range` says that no cell overflows or underflows.
     """
-    if _are_exact(sample) and (_are_whole(floats) or _are_exact(every_cell())):
+    if _are_exact(sample) and ((in_range and _are_whole(floats)) or _are_exact(every_cell())):
         return ColumnRounding()
     written = _written_digits(sample)
     if in_range and not any("/" in cell for cell in sample):

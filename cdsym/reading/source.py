@@ -17,7 +17,7 @@ MAX_BYTES = 1 << 30
 
 _GZIP = b"\x1f\x8b"
 _NPY = b"\x93NUMPY"
-# Left to choose among all encodings, the library takes short rows of digits for Chinese.
+# Rows of digits are no prose, so they say too little to choose among all encodings.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
@@ -54,7 +54,9 @@ def _content(data: bytes) -> str | Array:
         data = _read(gzip.GzipFile(fileobj=io.BytesIO(data)))
     if data.startswith(_NPY):
         return _array(io.BytesIO(data))
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=10).best()
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=10)
+    # best() scores prose, and prefers "Î»" to a column named λ.
+    match = max(matches, key=lambda match: match.multi_byte_usage, default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError(
             "this is not text; save a spreadsheet as CSV (UTF-8), or an array as .npy, "
