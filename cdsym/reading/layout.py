@@ -267,6 +267,9 @@ def _take_commented_header(layout: Layout, lines: list[str]) -> None:
     if comment is None:
         return
     after = line[comment.end() :].strip()
+    if re.match(r"[\w ]+[:=] ", after):
+        # Metadata, such as "Source: survey".
+        return
     if after[:1] == layout.delimiter:
         after = line
     for delimiter in (layout.delimiter, ",", None):

@@ -210,3 +210,7 @@ def test_a_frame_equals_its_file(read):
 def test_importing_loads_no_heavy_library():
     code = "import sys, cdsym.reading; assert not {'sympy', 'pandas', 'scipy'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_commented_metadata_is_no_header(read):
+    assert read("# Source: survey\n" + ROWS).names is None
