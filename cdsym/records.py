@@ -4,7 +4,6 @@ import dataclasses
 import html
 import math
 from collections.abc import Mapping
-from fractions import Fraction
 from typing import Any, Literal, TypeAlias
 
 from cdsym.arithmetic.numbers import is_sympy, significant_bits
@@ -19,6 +18,7 @@ def plain(value: Any, digits: int | None = None) -> Any:
 
     Exact numbers, high-precision numbers (to `digits`), infinity and polynomials become strings.
 
+    >>> from fractions import Fraction
     >>> plain({"p": [Fraction(1, 3), 0.5, math.inf]})
     {'p': ['1/3', 0.5, 'inf']}
     """
@@ -87,7 +87,7 @@ class Record:
 
     def _repr_html_(self) -> str:
         rows = "".join(
-            f'<tr><th>{name}</th><td style="text-align:left"><pre>{html.escape(text)}</pre></td></tr>'
+            f"<tr><th>{name}</th><td><pre style='text-align:left'>{html.escape(text)}</pre></tr>"
             for name, text in self._rows()
         )
         return f"<table><caption>{type(self).__name__}</caption>{rows}</table>"

@@ -4,7 +4,7 @@ SymPy finds the primitive element θ. FLINT's polynomials do the arithmetic, bec
 common divisors that every operation needs dominate the cost.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -182,6 +182,8 @@ class Field(ExactArithmetic):
         return [list(power.as_coefficients_dict().items()) for power in powers]
 
     def _polynomial_expression(self, polynomial: Any) -> Any:
+        if polynomial.is_constant():
+            return to_sympy(polynomial.leading_coefficient() if polynomial else 0)
         terms = []
         for (power, *exponents), coefficient in polynomial.terms():
             factors = [g ** int(e) for g, e in zip(self._generators, exponents, strict=True) if e]
@@ -194,6 +196,21 @@ class Field(ExactArithmetic):
         content, factors = element.bottom.factor()
         bottom = [self._polynomial_expression(factor) ** -int(power) for factor, power in factors]
         return sympy.Mul(self._polynomial_expression(element.top / content), *bottom)
+
+    def terms(self, element: Element, variables: Sequence[Any]) -> dict[tuple[int, ...], Number]:
+        """The coefficients, by exponent, of an element that is a polynomial in `variables`."""
+        places = [self._generators.index(variable) + 1 for variable in variables]
+        rational = self._degree == 1 and len(places) == len(self._generators)
+        grouped: dict[tuple[int, ...], dict[tuple[int, ...], Any]] = {}
+        for monomial, coefficient in element.top.terms():
+            rest = tuple(0 if i in places else power for i, power in enumerate(monomial))
+            grouped.setdefault(tuple(int(monomial[i]) for i in places), {})[rest] = coefficient
+        return {
+            exponent: next(iter(part.values()))
+            if rational
+            else self.expression(Element(self, self._ring.from_dict(part), element.bottom))
+            for exponent, part in grouped.items()
+        }
 
     def to_sympy(self, values: Array) -> Array:
         return each(lambda value: self.expression(self.number(value)), values)

@@ -14,6 +14,9 @@ EPSILON = float(np.finfo(float).eps)
 # The promise is 1e-8. One rerun can agree by chance, so it must agree far better than that;
 # three reruns need a smaller margin.
 _AGREEMENT_BY_RERUN = (1e-12, 3e-11, 5e-10)
+# Moves of a few ulps often round to the same result, so they are magnified, and their effect
+# is scaled back.
+_MAGNIFICATION = 2.0**16
 
 
 def nearest_float(value: Number) -> float:
@@ -29,9 +32,10 @@ def nearest_float(value: Number) -> float:
 
 
 class Floats(Arithmetic):
-    """float64. With a `seed`, every number that enters is moved by about one rounding error."""
+    """float64. With a `seed`, every number that enters is moved by a magnified rounding error."""
 
     def __init__(self, seed: int | None = None) -> None:
+        self.seed = seed
         self._random = None if seed is None else np.random.default_rng(seed)
 
     def number(self, value: Number) -> Scalar:
@@ -44,7 +48,7 @@ class Floats(Arithmetic):
         floats = entries.astype(float, copy=False)
         if self._random is None:
             return floats
-        return floats + floats * self._random.uniform(-2 * EPSILON, 2 * EPSILON, floats.shape)
+        return floats * (1 + self._random.uniform(-2, 2, floats.shape) * _MAGNIFICATION * EPSILON)
 
     def zeros(self, *shape: int) -> Array:
         return np.zeros(shape)
@@ -65,18 +69,20 @@ class Floats(Arithmetic):
 def checked_columns(compute: Callable[[Floats], Array]) -> tuple[Array, Array]:
     """A matrix computed in float64, and which of its columns are accurate to 1e-8 in norm.
 
-    The error is estimated by computing again with every input moved by a rounding error.
+    The error is estimated by computing again with every input moved. `compute` must pass each
+    coefficient through `Floats.array`, so that the moves stand for all of its rounding errors.
     """
     with np.errstate(all="ignore"):
         values = compute(Floats())
         squared_norms = np.einsum("ij,ij->j", values, values)
-        in_range = np.isfinite(squared_norms) & (squared_norms > 1e-280)
-        worst = np.zeros(values.shape[1])
-        trusted = np.zeros(values.shape[1], dtype=bool)
+        in_range = (squared_norms > 1e-280) & (squared_norms < 1e280)
+        errors = np.zeros(values.shape[1])
         for seed, agreement in enumerate(_AGREEMENT_BY_RERUN):
             change = compute(Floats(seed)) - values
-            worst = np.maximum(worst, np.einsum("ij,ij->j", change, change) / squared_norms)
-            trusted |= in_range & (worst <= agreement**2)
-            if (trusted | ~(worst <= _AGREEMENT_BY_RERUN[-1] ** 2)).all():
+            squared_errors = np.einsum("ij,ij->j", change, change) / squared_norms
+            errors = np.maximum(errors, np.sqrt(squared_errors) / _MAGNIFICATION)
+            trusted = in_range & (errors <= agreement)
+            hopeless = not (errors <= _AGREEMENT_BY_RERUN[-1]).any()
+            if hopeless or (trusted == in_range).all():
                 break
     return values, trusted

@@ -17,9 +17,9 @@ from cdsym.errors import InputError
 
 # SymPy's name: (the method of a ball, the function in NumPy or scipy.special).
 _FUNCTIONS = {
-    **{name: (name, name) for name in "exp log sin cos tan sinh cosh tanh".split()},
-    **{name: (name, name) for name in "asin acos atan asinh acosh atanh floor".split()},
-    **{name: (name, name) for name in "erf erfc erfi gamma".split()},
+    **{name: (name, name) for name in ["exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh"]},
+    **{name: (name, name) for name in ["asin", "acos", "atan", "asinh", "acosh", "atanh", "floor"]},
+    **{name: (name, name) for name in ["erf", "erfc", "erfi", "gamma"]},
     "Abs": ("__abs__", "abs"),
     "sign": ("sgn", "sign"),
     "ceiling": ("ceil", "ceil"),

@@ -68,6 +68,10 @@ class Arithmetic(ABC):
         """Which entries are known to be exactly zero."""
         return np.asarray(values == 0, dtype=bool)
 
+    def common_denominator(self, values: Array) -> Scalar:
+        """A factor that makes `values` cheaper to add: for rationals, their denominator."""
+        return self.number(1)
+
     def midpoint(self, values: Array) -> Array:
         """`values` without error bounds, for a computation that is certified afterwards."""
         return values

@@ -1,7 +1,5 @@
 """Exact arithmetic in the rationals, on FLINT."""
 
-from typing import Any
-
 import flint
 import numpy as np
 
@@ -19,7 +17,7 @@ class Rationals(ExactArithmetic):
             return flint.fmpq(value)
         if isinstance(value, float):
             return flint.fmpq(*value.as_integer_ratio())
-        fraction = exact_value(value)
+        fraction = exact_value(value.field.expression(value) if hasattr(value, "field") else value)
         return flint.fmpq(fraction.numerator, fraction.denominator)
 
     def matmul(self, left: Array, right: Array) -> Array:
@@ -28,13 +26,15 @@ class Rationals(ExactArithmetic):
     def solve(self, matrix: Array, right: Array) -> Array:
         return from_flint(to_flint(flint.fmpq_mat, matrix).solve(to_flint(flint.fmpq_mat, right)))
 
+    def common_denominator(self, values: Array) -> Scalar:
+        return flint.fmpq(to_flint(flint.fmpq_mat, values.reshape(1, -1)).numer_denom()[1])
+
     def echelon(self, matrix: Array) -> tuple[list[int], Array]:
-        rational = to_flint(flint.fmpq_mat, matrix)
         width = matrix.shape[1]
         # A rank modulo a prime is a lower bound, so it settles the common case of full rank.
-        if len(matrix) >= width and _rank_modulo_prime(rational) == width:
+        if len(matrix) >= width and _rank_modulo_prime(matrix) == width:
             return list(range(width)), self.eye(width)
-        reduced, rank = rational.rref()
+        reduced, rank = to_flint(flint.fmpq_mat, matrix).rref()
         rows = from_flint(reduced)[:rank]
         return [int(np.argmax(row != 0)) for row in rows], rows
 
@@ -42,8 +42,11 @@ class Rationals(ExactArithmetic):
         return each(to_sympy, values)
 
 
-def _rank_modulo_prime(matrix: Any) -> int:
-    return int(flint.nmod_mat(matrix.numer_denom()[0], _PRIME).rank())
+def _rank_modulo_prime(matrix: Array) -> int:
+    try:
+        return int(flint.nmod_mat(*matrix.shape, matrix.ravel().tolist(), _PRIME).rank())
+    except ZeroDivisionError:
+        return 0
 
 
 RATIONALS = Rationals()

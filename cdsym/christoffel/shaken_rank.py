@@ -1,0 +1,168 @@
+"""The rank of a moment matrix at the tolerance of its data, in high precision.
+
+The same elimination runs on the moment matrix and on those of shaken copies of the measure. A
+pivot is the squared norm of a polynomial; it counts as zero if shaking changes it by as much as
+its own size. Each copy gets its own best polynomial, so an isolated point, at which a polynomial
+is steep but can be made to vanish anyway, does not pass for noise.
+"""
+
+from dataclasses import dataclass
+
+import flint
+import numpy as np
+
+from cdsym.arithmetic import Array, Balls, NeedsMoreBits, each, with_enough_bits
+from cdsym.arithmetic.balls import log2_size, magnitude
+from cdsym.christoffel.orthogonalization import NOT_POSITIVE
+from cdsym.errors import NotPositiveError, UndecidedError
+from cdsym.measures import Moments
+from cdsym.measures.matrices import MomentTable
+from cdsym.progress import track
+
+_COPIES = 3
+# Exact moments that are known only numerically are resolved to this many bits.
+TRANSCENDENTAL_BITS = 100
+# Pivots of uncertain moments sink steadily into the noise; only a jump this large marks a rank.
+_GAP_BITS = 14
+
+
+@dataclass(frozen=True)
+class ShakenRank:
+    """Places of the standard monomials, and relations[copy, monomial, relation]."""
+
+    standard: Array
+    relations: Array
+    # log₂ of each standard monomial's pivot over its noise.
+    significance: Array
+    bits: int
+
+
+def shaken_rank(
+    table: MomentTable, noise: Array | None, shake: bool = True, counts: Array | None = None
+) -> ShakenRank:
+    """Decide the rank degree by degree; with `counts`, choose so many monomials of each degree."""
+    measure = table.measure
+    random = np.random.default_rng(0)
+    copies = [measure.shaken(random, noise) for _ in range(_COPIES if shake else 0)]
+    tables = [table, *(MomentTable(copy, table.degree) for copy in copies)]
+    data_bits = measure.inexact_bits or TRANSCENDENTAL_BITS
+    if noise is not None and noise.any():
+        finest = min(size for size in noise if size)
+        data_bits = max(30, finest.denominator.bit_length() - finest.numerator.bit_length())
+    margin = 2 * data_bits + 40
+    result = with_enough_bits(
+        lambda balls: _eliminate(tables, margin, counts, balls), margin + 64 + 12 * table.degree
+    )
+    from_moments = any(isinstance(part, Moments) for part in measure.parts())
+    if shake and from_moments and result.relations.size and result.significance.min() < _GAP_BITS:
+        first = int(
+            table.exponents[result.standard[np.argmax(result.significance < _GAP_BITS)]].sum()
+        )
+        raise UndecidedError(
+            f"the moments are too imprecise to decide the rank beyond degree {first}: the pivots "
+            "fade into their noise with no gap; give more digits, or lower the degree"
+        )
+    return result
+
+
+def _eliminate(
+    tables: list[MomentTable], margin: int, counts: Array | None, balls: Balls
+) -> ShakenRank:
+    exponents = tables[0].exponents
+    first = tables[0].matrix(balls)
+    tiny = flint.arb(2) ** (20 - balls.bits)
+    sizes = balls.midpoint(balls.normalizers(balls.midpoint(abs(np.diag(first)))))
+    inverses = each(lambda size: 1 / size if size != 0 else size, sizes)
+    rounding = tiny + 16 * magnitude(each(flint.arb.rad, first) * np.outer(inverses, inverses))
+    if not rounding < 1e-6:
+        raise NeedsMoreBits
+    schur = balls.midpoint(np.array([table.matrix(balls) for table in tables]))
+    columns = np.array([balls.eye(len(exponents))] * len(tables))
+    standard: list[int] = []
+    relations, significance = [], []
+    start = 0
+    for degree, width in enumerate(track(np.bincount(exponents.sum(axis=1)), "rank")):
+        reach = balls.matmul(sizes[None, :], abs(columns[0]))[0]
+        wanted = None if counts is None else counts[degree]
+        block = schur[:, :width, :width].copy()
+        chosen, levels, noise = _pivots(block, reach[:width], rounding, margin, wanted, balls)
+        rest = np.setdiff1d(np.arange(schur.shape[1]), chosen)
+        schur, columns = _eliminated(schur, columns, chosen, rest, balls)
+        nulls = width - len(chosen)
+        if nulls and not tables[0].measure.certainly_positive:
+            _require_null_rows(schur, noise[rest[:nulls]], reach[rest] ** 2 * rounding, balls)
+        standard += [start + place for place in chosen]
+        significance += levels
+        relations.append(columns[:, :, :nulls])
+        schur, columns, start = schur[:, nulls:, nulls:], columns[:, :, nulls:], start + width
+    order = np.argsort(standard)
+    return ShakenRank(
+        np.array(standard)[order],
+        np.concatenate(relations, axis=2),
+        np.array(significance)[order],
+        balls.bits,
+    )
+
+
+def _spread(pivots: Array, balls: Balls) -> Array:
+    """The mean change of the pivots (columns) over the shaken copies (rows after the first)."""
+    return balls.midpoint(abs(pivots - pivots[0]).sum(axis=0) / max(len(pivots) - 1, 1))
+
+
+def _pivots(
+    block: Array, reach: Array, rounding: flint.arb, margin: int, wanted: int | None, balls: Balls
+) -> tuple[list[int], list[float], Array]:
+    """Pivoted Cholesky on one degree, the most significant pivot first.
+
+    Returns the pivots taken, their significance, and the last noise level of every column.
+    """
+    reach = reach.copy()
+    left = np.arange(block.shape[1])
+    noise = balls.zeros(len(left))
+    chosen: list[int] = []
+    levels: list[float] = []
+    while len(left) and len(chosen) != wanted:
+        pivots = balls.midpoint(block[:, left, left])
+        floors = balls.midpoint(reach[left] ** 2 * rounding)
+        noise[left] = _spread(pivots, balls) + floors
+        positive = np.asarray(pivots[0] > 0)
+        ratios = np.full(len(left), -np.inf)
+        ratios[positive] = log2_size(pivots[0, positive] / noise[left[positive]])
+        best = int(np.argmax(ratios))
+        if ratios[best] <= 0 and wanted is None:
+            break
+        # With this much room above rounding, the next pivots are resolved down to their noise.
+        if not pivots[0, best] > floors[best] * flint.arb(2) ** margin:
+            raise NeedsMoreBits
+        pivot, left = left[best], np.delete(left, best)
+        row = balls.midpoint(block[:, pivot, left])
+        factors = balls.midpoint(row / pivots[:, best, None])
+        block[np.ix_(range(len(block)), left, left)] -= factors[:, :, None] * row[:, None, :]
+        reach[left] += abs(factors[0]) * reach[pivot]
+        chosen.append(int(pivot))
+        levels.append(float(ratios[best]))
+    return chosen, levels, noise
+
+
+def _eliminated(
+    schur: Array, columns: Array, chosen: list[int], rest: Array, balls: Balls
+) -> tuple[Array, Array]:
+    """Each copy's Schur complement, and its polynomials made orthogonal to the `chosen` ones."""
+    if not chosen:
+        return schur, columns
+    matrices, polynomials = [], []
+    for matrix, basis in zip(schur, columns, strict=True):
+        across = matrix[np.ix_(chosen, rest)]
+        factors = balls.midpoint(balls.solve(matrix[np.ix_(chosen, chosen)], across))
+        matrices.append(matrix[np.ix_(rest, rest)] - balls.matmul(across.T, factors))
+        polynomials.append(basis[:, rest] - balls.matmul(basis[:, chosen], factors))
+    return balls.midpoint(np.array(matrices)), balls.midpoint(np.array(polynomials))
+
+
+def _require_null_rows(schur: Array, null_noise: Array, floors: Array, balls: Balls) -> None:
+    """In a semidefinite matrix, a row whose diagonal entry vanishes must vanish as a whole."""
+    pivots = np.diagonal(schur, axis1=1, axis2=2)
+    ceilings = each(flint.arb.nonnegative_part, pivots[0]) + _spread(pivots, balls) + floors
+    ceilings[: len(null_noise)] += null_noise
+    if (schur[0, : len(null_noise)] ** 2 > 100 * np.outer(null_noise, ceilings)).any():
+        raise NotPositiveError(NOT_POSITIVE)

@@ -1,0 +1,165 @@
+"""Measures made of finitely many atoms."""
+
+import copy
+from typing import Any, Self
+
+import numpy as np
+
+from cdsym.arithmetic import Arithmetic, Array, Floats, Number, each, is_algebraic, sign
+from cdsym.errors import InputError
+from cdsym.measures.base import Measure
+from cdsym.measures.points import Points, as_points
+from cdsym.polynomials import monomial_values
+from cdsym.progress import track
+
+_CHUNK_ENTRIES = 1 << 19
+
+
+def atom_moments(
+    coordinates: Array, weights: Array | None, exponents: Array, arithmetic: Arithmetic
+) -> Array:
+    """Σ_i w_i x_i^e for each row e of `exponents`, by one matrix product.
+
+    Each monomial is split into two factors, by variables or by degree, whichever needs the
+    smaller product.
+    """
+    by_variable = exponents * (np.arange(exponents.shape[1]) < exponents.shape[1] / 2)
+    before = np.cumsum(exponents, axis=1) - exponents
+    by_degree = np.clip(exponents.sum(axis=1, keepdims=True) // 2 - before, 0, exponents)
+    in_blocks = exponents // (stride := int(np.sqrt(exponents.max() + 1))) * stride
+    splits = [
+        [np.unique(side, axis=0, return_inverse=True) for side in (part, exponents - part)]
+        for part in (by_variable, by_degree, in_blocks)
+    ]
+    # Forming an entry of a factor costs far more than one multiply-add inside the product.
+    (left, rows), (right, columns) = min(
+        splits, key=lambda s: (len(s[0][0]) + 30) * (len(s[1][0]) + 30)
+    )
+    step = max(64, _CHUNK_ENTRIES // (len(left) + len(right)))
+    total = arithmetic.zeros(len(exponents))
+    for start in track(range(0, coordinates.shape[1], step), "moments"):
+        chunk = arithmetic.array(coordinates[:, start : start + step])
+        factor = monomial_values(chunk, left, arithmetic)
+        if weights is not None:
+            factor *= arithmetic.array(weights[start : start + step])
+        product = arithmetic.matmul(factor, monomial_values(chunk, right, arithmetic).T)
+        total += product[rows.ravel(), columns.ravel()]
+    return total
+
+
+class Empirical(Measure):
+    """Σ w_i δ(x_i), scaled to mass 1 unless `normalize=False`. The weights default to 1.
+
+    `points` is a list, an array, a data frame or the path of a table.
+
+    >>> Empirical([0, 1, 2, 5]).moment(2)
+    15/2
+    """
+
+    def __init__(self, points: Any, weights: Any = None, normalize: bool = True) -> None:
+        self.cloud = _own(as_points(points)[0])
+        self.masses = None if weights is None else self._checked_weights(weights)
+        self.normalize = normalize
+        super().__init__(self.cloud.dim, names=self.cloud.names)
+
+    def _checked_weights(self, weights: Any) -> Points:
+        masses = _own(as_points(weights, 1, "weights")[0])
+        if len(masses) != len(self.cloud):
+            raise InputError(f"there are {len(self.cloud)} points but {len(masses)} weights")
+        if self.certainly_positive:
+            signs = _signs(masses)
+            if (signs < 0).any():
+                raise InputError(
+                    f"weight {int(np.argmax(signs < 0))} is negative; "
+                    "use cd.Signed for a signed measure"
+                )
+            if not signs.any():
+                raise InputError("all weights are zero, so there is no mass")
+        return masses
+
+    @property
+    def points(self) -> Array:
+        """The atoms as an (N, dim) array: numeric, or of objects where they were not floats."""
+        return self.cloud.array
+
+    def weights(self, arithmetic: Arithmetic) -> Array:
+        """The mass of each atom."""
+        given = self.masses
+        raw = (
+            arithmetic.ones(len(self.cloud)) if given is None else given.coordinates(arithmetic)[0]
+        )
+        return np.asarray(raw / raw.sum()) if self.normalize else raw
+
+    def on_support(self) -> Self:
+        """The same measure without its atoms of weight zero."""
+        if self.masses is None or (kept := _signs(self.masses) != 0).all():
+            return self
+        other = copy.copy(self)
+        other.cloud, other.masses = self.cloud.take(kept), self.masses.take(kept)
+        return other
+
+    def _tables(self) -> list[Points]:
+        return [self.cloud] if self.masses is None else [self.cloud, self.masses]
+
+    def moments(self, exponents: Array, arithmetic: Arithmetic) -> Array:
+        values = self.cloud.floats if isinstance(arithmetic, Floats) else self.cloud.values()
+        if self.masses is not None:
+            return atom_moments(values.T, self.weights(arithmetic), exponents, arithmetic)
+        sums = atom_moments(values.T, None, exponents, arithmetic)
+        return np.asarray(sums / len(self.cloud)) if self.normalize else sums
+
+    def draw(self, count: int, random: np.random.Generator) -> Array:
+        weights = self.weights(Floats())
+        return self.cloud.floats[random.choice(len(weights), count, p=weights / weights.sum())]
+
+    def constants(self, degree: int) -> list[Number]:
+        return [value for table in self._tables() for value in table.constants]
+
+    @property
+    def inexact_bits(self) -> int:
+        return min((int(b) for table in self._tables() for b in table.bits if b), default=0)
+
+    @property
+    def is_symbolic(self) -> bool:
+        return any(table.is_symbolic for table in self._tables())
+
+    @property
+    def is_algebraic(self) -> bool:
+        return all(map(is_algebraic, self.constants(0)))
+
+    @property
+    def in_floats(self) -> bool:
+        return any(table.in_floats for table in self._tables())
+
+    def shaken(self, random: np.random.Generator, noise: Array | None) -> Self:
+        other = copy.copy(self)
+        other.cloud = self.cloud.shaken(random, noise)
+        return other
+
+    def _arguments(self) -> list[str]:
+        return [f"{len(self.cloud):,} points in R^{self.dim}"]
+
+
+class SignedAtoms(Empirical):
+    """Atoms with weights of either sign."""
+
+    certainly_positive = False
+
+    def __init__(self, points: Any, weights: Any) -> None:
+        super().__init__(points, weights, normalize=False)
+
+
+def _signs(masses: Points) -> Array:
+    """The sign of each weight; a symbol counts as positive."""
+    if masses.table is None and masses.array.dtype != object:
+        return np.asarray(np.sign(masses.array[:, 0]))
+    return each(lambda w: 1 if (s := sign(w)) is None else s, masses.values()[:, 0]).astype(int)
+
+
+def _own(points: Points) -> Points:
+    """`points`, safe from later changes to the caller's array. Read-only memory is not copied."""
+    if points.table is not None or not points.array.flags.writeable:
+        return points
+    array = points.array.copy()
+    array.flags.writeable = False
+    return Points(array, points.bits, points.in_floats, points.names)

@@ -1,0 +1,58 @@
+"""Moment matrices in any arithmetic."""
+
+from functools import cached_property
+
+import numpy as np
+
+from cdsym.arithmetic import Arithmetic, Array, Balls, ExactArithmetic, exact_arithmetic
+from cdsym.limits import MAX_MATRIX_ORDER, MAX_MOMENT_ENTRIES, check_size
+from cdsym.measures.base import Measure
+from cdsym.polynomials import graded_exponents, monomial_count, positions_of_sums
+
+
+def check_matrix_size(dim: int, degree: int) -> None:
+    """Refuse a moment matrix past the limits, before anything is allocated."""
+    what = f"at degree {degree:,} in {dim} variable{'s' * (dim > 1)}"
+    check_size(monomial_count(dim, degree), MAX_MATRIX_ORDER, f"the number of monomials {what}")
+    entries = dim * monomial_count(dim, 2 * degree)
+    check_size(entries, MAX_MOMENT_ENTRIES, f"the dimension times the number of moments {what}")
+
+
+class MomentTable:
+    """The moments of a measure up to twice `degree`, kept for reuse, and their matrices."""
+
+    def __init__(self, measure: Measure, degree: int) -> None:
+        check_matrix_size(measure.dim, degree)
+        self.measure, self.degree = measure, degree
+        self.exponents = graded_exponents(measure.dim, degree)
+        self._balls: tuple[int, Array] = (0, np.empty(0))
+
+    @cached_property
+    def field(self) -> ExactArithmetic:
+        """The smallest exact arithmetic that holds the moments."""
+        return exact_arithmetic(self.measure.constants(2 * self.degree))
+
+    @cached_property
+    def _exact(self) -> Array:
+        return self._compute(self.field)
+
+    def _compute(self, arithmetic: Arithmetic) -> Array:
+        return self.measure.moments(graded_exponents(self.measure.dim, 2 * self.degree), arithmetic)
+
+    def moments(self, arithmetic: Arithmetic) -> Array:
+        """All moments, in graded order."""
+        if isinstance(arithmetic, ExactArithmetic):
+            return self._exact if arithmetic is self.field else arithmetic.array(self._exact)
+        if not isinstance(arithmetic, Balls):
+            return self._compute(arithmetic)
+        if self._balls[0] < arithmetic.bits:
+            self._balls = arithmetic.bits, self._compute(arithmetic)
+        return self._balls[1]
+
+    def matrix(
+        self, arithmetic: Arithmetic, rows: Array | None = None, columns: Array | None = None
+    ) -> Array:
+        """[∫ x^a x^b dμ] for exponents a in `rows` and b in `columns`; by default all."""
+        rows = self.exponents if rows is None else rows
+        places = positions_of_sums(rows, rows if columns is None else columns)
+        return np.asarray(self.moments(arithmetic)[places])

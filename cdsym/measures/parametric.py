@@ -1,0 +1,270 @@
+"""Densities on a box, and parametrised curves and surfaces."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from cdsym.arithmetic import (
+    Arithmetic,
+    Array,
+    Balls,
+    Floats,
+    Number,
+    as_number,
+    exact_arithmetic,
+    exact_value,
+    is_algebraic,
+    is_exact,
+    significant_bits,
+    to_sympy,
+)
+from cdsym.errors import InputError, NotPositiveError
+from cdsym.measures.atoms import atom_moments
+from cdsym.measures.base import Measure, as_sequence
+from cdsym.measures.line import Interval
+from cdsym.measures.polytopes import Box
+from cdsym.measures.sampling import rejection_sample
+from cdsym.polynomials import expand_products, graded_exponents
+from cdsym.polynomials.conversion import in_variables
+
+
+def _as_formula(formula: Any, name: str) -> Any:
+    if isinstance(formula, str):
+        from cdsym.reading import parse_formula
+
+        formula = parse_formula(formula)
+    return to_sympy(as_number(formula, name))
+
+
+class Parametric(Measure):
+    """A curve or surface t ↦ (f_1(t), …, f_d(t)) over ranges (t, a, b), scaled to mass 1.
+
+    The measure is arc length or area, √det(JᵀJ) dt, or `weight`·dt if a weight is given. Moments
+    are exact where the formulas are built from polynomials, exp, sin and cos; other formulas go
+    to quadrature, or with `precision="exact"` to SymPy's `integrate`.
+
+    >>> from sympy import Symbol, cos, pi, sin
+    >>> t = Symbol("t")
+    >>> Parametric([cos(t), sin(t)], (t, 0, pi)).moment((0, 1), precision="exact")
+    2/pi
+    """
+
+    def __init__(
+        self, coordinates: Sequence[Any], *ranges: Any, weight: Any = None, normalize: bool = True
+    ) -> None:
+        import sympy
+
+        spans = [as_sequence(r, "a range (t, a, b)", 3) for r in as_sequence(ranges, "the ranges")]
+        self.box = Box([span[1:] for span in spans])
+        formulas = [_as_formula(f, "a coordinate") for f in as_sequence(coordinates, "coordinates")]
+        given = [*formulas, _as_formula(1 if weight is None else weight, "the density")]
+        inexact = [v for v in [*given, *np.ravel(self.box.bounds)] if not is_exact(v)]
+        self._inexact_bits = significant_bits(inexact) if inexact else 0
+        own = {str(span[0]): sympy.Dummy(str(span[0]), real=True) for span in spans}
+        if len(own) < len(spans):
+            raise InputError("two ranges name the same parameter")
+        *self.coordinates, self.weight = (
+            to_sympy(exact_value(f)).xreplace({s: own.get(s.name, s) for s in f.free_symbols})
+            for f in given
+        )
+        ends = [[to_sympy(exact_value(end)) for end in side] for side in self.box.bounds]
+        self.ranges = tuple((t, a, b) for t, (a, b) in zip(own.values(), ends, strict=True))
+        if weight is None:
+            self.weight = self._area_element()
+        self.normalize = normalize
+        symbols = set().union(*(f.free_symbols for f in [*self.coordinates, self.weight]))
+        parameters = [*sympy.ordered(symbols - set(own.values())), *np.ravel(ends)]
+        super().__init__(len(formulas), parameters)
+        self._exact: dict[tuple[int, ...], Any] = {}
+        if not self.is_symbolic:
+            self._check_values()
+
+    def _area_element(self) -> Any:
+        import sympy
+
+        jacobian = sympy.Matrix(self.coordinates).jacobian([t for t, _, _ in self.ranges])
+        square = sympy.factor(sympy.trigsimp(sympy.expand((jacobian.T * jacobian).det())))
+        if square == 0:
+            raise InputError("the parametrisation is degenerate: it has no length or area")
+        element = sympy.sqrt(square)
+        for absolute in element.atoms(sympy.Abs):
+            # Dropping the bars where the sign is constant keeps the integrals elementary.
+            if not _breakpoints(absolute, self.ranges, strict=True):
+                middle = absolute.args[0].subs({t: (a + b) / 2 for t, a, b in self.ranges})
+                if middle.is_number:
+                    element = element.xreplace({absolute: sympy.sign(middle) * absolute.args[0]})
+        return element
+
+    def _at(self, nodes: Array, arithmetic: Arithmetic) -> tuple[Array, Array]:
+        """The coordinates (rows) and the weight at parameter values."""
+        from cdsym.arithmetic.formulas import evaluate
+
+        values = {t: row for (t, _, _), row in zip(self.ranges, nodes, strict=True)}
+        zeros = arithmetic.zeros(nodes.shape[1])
+        with np.errstate(all="ignore"):
+            rows = [
+                zeros + evaluate(f, values, arithmetic) for f in [*self.coordinates, self.weight]
+            ]
+        return np.array(rows[:-1]), rows[-1]
+
+    def _propose(self, size: int, random: np.random.Generator) -> tuple[Array, Array]:
+        """Points whose parameters follow the arcsine law, which tames singular ends."""
+        low, high = Floats().array(np.array(self.box.bounds, dtype=object)).T[:, :, None]
+        shares = np.sin(random.uniform(1e-6, np.pi / 2 - 1e-6, (len(low), size))) ** 2
+        coordinates, density = self._at(low + (high - low) * shares, Floats())
+        return coordinates.T, density * np.sqrt(shares * (1 - shares)).prod(axis=0)
+
+    def _check_values(self) -> None:
+        points, density = self._propose(4096, np.random.default_rng(0))
+        if np.isnan(points).any() or np.isnan(density).any():
+            raise InputError("a formula is undefined or not real on part of its range")
+        if density.min() < -1e-9 * np.abs(density).max() or self.weight == 0:
+            point = points[np.argmin(density)].tolist()
+            raise NotPositiveError(f"the density is negative near {point}, or zero throughout")
+
+    def draw(self, count: int, random: np.random.Generator) -> Array:
+        return rejection_sample(lambda size: self._propose(size, random), count, random)
+
+    @cached_property
+    def _expansion(self) -> tuple[tuple[Any, ...], list[dict[tuple[int, ...], Any]]]:
+        """Functions of the parameters, and the coordinates and weight as polynomials in them."""
+        import sympy
+
+        parameters = [t for t, _, _ in self.ranges]
+        formulas = [sympy.expand_trig(f) for f in [*self.coordinates, self.weight]]
+        polynomials, options = sympy.parallel_poly_from_expr([*formulas, *parameters])
+        functions = tuple(g for g in options.gens if g.has(*parameters))
+        constants = [g for g in options.gens if g not in functions]
+        terms = []
+        for polynomial in polynomials[: len(formulas)]:
+            ordered = polynomial.reorder(*functions, *constants)
+            terms.append((ordered.eject(*constants) if constants else ordered).as_dict())
+        return functions, terms
+
+    @cached_property
+    def is_elementary(self) -> bool:
+        from cdsym.measures.integrals import is_elementary
+
+        return all(is_elementary(function, self.ranges) for function in self._expansion[0])
+
+    def _exact_moments(self, exponents: Array) -> list[Any]:
+        from cdsym.measures.integrals import product_integral
+
+        keys = [*map(tuple, exponents.tolist())]
+        if missing := [key for key in keys if key not in self._exact]:
+            functions, terms = self._expansion
+            coefficients = [value for polynomial in terms for value in polynomial.values()]
+            wanted = np.array([(*key, 1) for key in [(0,) * self.dim, *missing]])
+            monomials, products = expand_products(
+                terms, wanted, len(functions), exact_arithmetic(coefficients)
+            )
+            integrals = [product_integral(functions, e, self.ranges) for e in monomials.tolist()]
+            field = exact_arithmetic([*coefficients, *integrals])
+            table = field.array(integrals)
+            sums = field.array([(table[at] * field.array(c)).sum() for at, c in products])
+            if field.is_zero(sums[:1])[0]:
+                raise NotPositiveError("the density is zero throughout")
+            values = field.to_sympy(sums[1:] / sums[0] if self.normalize else sums[1:])
+            self._exact.update(zip(missing, values, strict=True))
+        return [self._exact[key] for key in keys]
+
+    def constants(self, degree: int) -> list[Number]:
+        return self._exact_moments(graded_exponents(self.dim, degree))
+
+    def moments(self, exponents: Array, arithmetic: Arithmetic) -> Array:
+        if isinstance(arithmetic, Balls) and not self.is_elementary:
+            return self._by_quadrature(exponents, arithmetic)
+        return arithmetic.array(self._exact_moments(exponents))
+
+    def _by_quadrature(self, exponents: Array, balls: Balls) -> Array:
+        from cdsym.measures.quadrature import integrate
+
+        wanted = np.vstack([0 * exponents[:1], exponents])
+
+        def sums(nodes: Array, weights: Array) -> tuple[Array, Array]:
+            coordinates, density = self._at(nodes, balls)
+            values = atom_moments(coordinates, weights * density, wanted, balls)
+            if (coordinates >= 0).all():
+                return values, values
+            return values, atom_moments(abs(coordinates), weights * density, wanted, balls)
+
+        cuts = [balls.array(axis_cuts) for axis_cuts in self._cuts]
+        values = integrate(sums, cuts, balls)
+        return np.asarray(values[1:] / values[0] if self.normalize else values[1:])
+
+    @cached_property
+    def _cuts(self) -> list[list[Any]]:
+        formulas = [*self.coordinates, self.weight]
+        return [
+            [a, *sorted(set().union(*(_breakpoints(f, [(t, a, b)]) for f in formulas))), b]
+            for t, a, b in self.ranges
+        ]
+
+    @property
+    def inexact_bits(self) -> int:
+        return self._inexact_bits
+
+    @cached_property
+    def is_algebraic(self) -> bool:
+        return self.is_elementary and all(map(is_algebraic, self.constants(2)))
+
+    def shaken(self, random: np.random.Generator, noise: Array | None) -> Self:
+        return self
+
+    def _arguments(self) -> list[str]:
+        plain = {t: t.name for t, _, _ in self.ranges}
+        text = f"{self.coordinates}, {', '.join(map(str, self.ranges))}, weight={self.weight}"
+        for name in plain.values():
+            text = text.replace(f"_{name}", name)
+        return [text]
+
+
+class Density(Parametric):
+    """The measure density(x)·dx on an interval or a box, scaled to mass 1 by default.
+
+    `domain` is a `cd.Interval`, a `cd.Box`, or their bounds.
+
+    >>> import cdsym as cd
+    >>> Density("exp(-x)", cd.Interval(0, 1)).moment(1, precision="exact")
+    (-2 + E)/(-1 + E)
+    """
+
+    full_dimensional = True
+
+    def __init__(self, density: Any, domain: Any, normalize: bool = True) -> None:
+        if isinstance(domain, Interval):
+            domain = (domain.a, domain.b)
+        if not isinstance(domain, Box):
+            sides = as_sequence(domain, "the domain (an interval or a box)")
+            domain = Box(sides if np.ndim(sides[0]) else [sides])
+        ranges = [(x, *side) for x, side in zip(domain.variables, domain.bounds, strict=True)]
+        formula = in_variables(_as_formula(density, "the density"), domain.names)
+        super().__init__(domain.variables, *ranges, weight=formula, normalize=normalize)
+
+
+def _breakpoints(formula: Any, ranges: Sequence[Any], strict: bool = False) -> set[Any]:
+    """Parameter values inside `ranges` where `formula` may have a kink, a jump or a singularity.
+
+    Conditions that cannot be solved are skipped; with `strict` they count as a breakpoint.
+    """
+    import sympy
+
+    conditions = {node.args[0] for node in formula.atoms(sympy.Abs, sympy.sign, sympy.Heaviside)}
+    conditions |= {node.args[0] for node in formula.atoms(sympy.log)}
+    conditions |= {node.base for node in formula.atoms(sympy.Pow) if not node.exp.is_Integer}
+    conditions |= {node.lhs - node.rhs for node in formula.atoms(sympy.core.relational.Relational)}
+    for node in formula.atoms(sympy.Max, sympy.Min):
+        conditions |= {a - b for a in node.args for b in node.args}
+    points = set()
+    for t, a, b in ranges:
+        for condition in (c for c in conditions if c.has(t)):
+            roots = None
+            if condition.free_symbols == {t}:
+                roots = sympy.solveset(condition, t, sympy.Interval.open(a, b))
+            if isinstance(roots, sympy.FiniteSet):
+                points |= set(roots)
+            elif strict and roots is not sympy.S.EmptySet:
+                points.add(None)
+    return points
