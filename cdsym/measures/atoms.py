@@ -1,6 +1,9 @@
 """Measures made of finitely many atoms."""
 
 import copy
+import mmap
+import operator
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -8,11 +11,12 @@ import numpy as np
 from cdsym.arithmetic import Arithmetic, Array, Floats, Number, each, is_algebraic, sign
 from cdsym.errors import InputError
 from cdsym.measures.base import Measure
-from cdsym.measures.points import Points, as_points
+from cdsym.measures.points import Points, as_points, slices
 from cdsym.polynomials import monomial_values
 from cdsym.progress import track
 
 _CHUNK_ENTRIES = 1 << 19
+_LOADED_ENTRIES = 1 << 18
 
 
 def atom_moments(
@@ -66,7 +70,7 @@ class Empirical(Measure):
         masses = _own(as_points(weights, 1, "weights")[0])
         if len(masses) != len(self.cloud):
             raise InputError(f"there are {len(self.cloud)} points but {len(masses)} weights")
-        if self.certainly_positive:
+        if self.certainly_positive and not _plainly_positive(masses):
             signs = _signs(masses)
             if (signs < 0).any():
                 raise InputError(
@@ -92,7 +96,9 @@ class Empirical(Measure):
 
     def on_support(self) -> Self:
         """The same measure without its atoms of weight zero."""
-        if self.masses is None or (kept := _signs(self.masses) != 0).all():
+        if self.masses is None or _plainly_positive(self.masses):
+            return self
+        if (kept := _signs(self.masses) != 0).all():
             return self
         other = copy.copy(self)
         other.cloud, other.masses = self.cloud.take(kept), self.masses.take(kept)
@@ -102,15 +108,19 @@ class Empirical(Measure):
         return [self.cloud] if self.masses is None else [self.cloud, self.masses]
 
     def moments(self, exponents: Array, arithmetic: Arithmetic) -> Array:
-        values = self.cloud.floats if isinstance(arithmetic, Floats) else self.cloud.values()
-        if self.masses is not None:
-            return atom_moments(values.T, self.weights(arithmetic), exponents, arithmetic)
-        sums = atom_moments(values.T, None, exponents, arithmetic)
-        return np.asarray(sums / len(self.cloud)) if self.normalize else sums
+        with_mass = np.vstack([0 * exponents[:1], exponents])
+        work = partial(_power_sums, with_mass, arithmetic)
+        if isinstance(arithmetic, Floats):
+            sums = self.cloud.summarize(work, operator.add, self.masses)
+        else:
+            sums = work(self.cloud, self.masses)
+        if not self.normalize:
+            return sums[1:]
+        return np.asarray(sums[1:] / (len(self.cloud) if self.masses is None else sums[0]))
 
     def draw(self, count: int, random: np.random.Generator) -> Array:
         weights = self.weights(Floats())
-        return self.cloud.floats[random.choice(len(weights), count, p=weights / weights.sum())]
+        return self.cloud.float_rows(random.choice(len(weights), count, p=weights / weights.sum()))
 
     def constants(self, degree: int) -> list[Number]:
         return [value for table in self._tables() for value in table.constants]
@@ -149,16 +159,40 @@ class SignedAtoms(Empirical):
         super().__init__(points, weights, normalize=False)
 
 
+def _power_sums(
+    exponents: Array, arithmetic: Arithmetic, points: Points, masses: Points | None, _: int = 0
+) -> Array:
+    """Σ_i w_i x_i^e, loading a bounded number of points at a time."""
+    load = points.float_rows if isinstance(arithmetic, Floats) else points.values
+    total = arithmetic.zeros(len(exponents))
+    for rows in track(list(slices(len(points), _LOADED_ENTRIES // points.dim)), "moments"):
+        weights = None if masses is None else masses.coordinates(arithmetic, rows)[0]
+        total += atom_moments(load(rows).T, weights, exponents, arithmetic)
+    return total
+
+
+def _plainly_positive(masses: Points) -> bool:
+    return masses.array.dtype != object and bool(masses.bounds[0, 0] > 0)
+
+
 def _signs(masses: Points) -> Array:
     """The sign of each weight; a symbol counts as positive."""
     if masses.table is None and masses.array.dtype != object:
-        return np.asarray(np.sign(masses.array[:, 0]))
+        return np.asarray(np.sign(masses.values()[:, 0]))
     return each(lambda w: 1 if (s := sign(w)) is None else s, masses.values()[:, 0]).astype(int)
 
 
 def _own(points: Points) -> Points:
-    """`points`, safe from later changes to the caller's array. Read-only memory is not copied."""
-    if points.table is not None or not points.array.flags.writeable:
+    """`points`, safe from later changes to the caller's array.
+
+    Read-only memory, memory-mapped files and Dask arrays are not copied.
+    """
+    owner: Any = points.array
+    if points.table is not None or not isinstance(owner, np.ndarray) or not owner.flags.writeable:
+        return points
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, mmap.mmap):
         return points
     array = points.array.copy()
     array.flags.writeable = False

@@ -2,9 +2,10 @@
 
 import math
 import os
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -28,19 +29,29 @@ from cdsym.errors import InputError
 from cdsym.limits import MAX_DIMENSION, check_size
 from cdsym.measures.uncertainty import kicks, relative_uncertainty
 
+Summary = TypeVar("Summary")
+
+_SCAN_ENTRIES = 1 << 16
+
+
+def slices(count: int, step: int) -> Iterator[slice]:
+    """Consecutive slices of at most `step` rows that cover `count` rows."""
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
+
 
 class Points:
     """N points in R^d.
 
     `data` is a numeric array, an object array of `Number`s, or a `Table`. `bits` holds the binary
     precision of each column, with 0 for an exact one. `in_floats` marks NumPy arrays and files,
-    whose results are floats by default.
+    whose results are floats by default. Only `floats`, `shaken` and a call for all rows hold all
+    points in memory, so the array may be memory-mapped.
     """
 
     def __init__(
         self, data: Any, bits: Array, in_floats: bool, names: tuple[str, ...] | None = None
     ) -> None:
-        self.table = None if isinstance(data, np.ndarray) else data
+        self.table = None if hasattr(data, "dtype") else data
         self.array: Array = data if self.table is None else data.floats
         self.bits, self.in_floats, self.names = bits, in_floats, names
         self.dim = self.array.shape[1]
@@ -71,19 +82,53 @@ class Points:
         """The nearest float64 coordinates."""
         return Floats().array(self.array)
 
+    @cached_property
+    def fits_floats(self) -> bool:
+        """Whether float64 holds every coordinate exactly."""
+        if self.table is not None or self.array.dtype == object:
+            return False
+        return self.array.dtype.kind == "f" or bool(np.abs(self.bounds).max() < 2**53)
+
+    def float_rows(self, rows: Any) -> Array:
+        """Some rows of `floats`."""
+        return (
+            self.floats[rows] if self.array.dtype == object else np.asarray(self.array[rows], float)
+        )
+
+    def chunks(self, rows_per_chunk: int) -> Iterator[Array]:
+        """All points in order, as float64 arrays of at most so many rows. Do not write to them."""
+        return map(self.float_rows, slices(len(self), rows_per_chunk))
+
+    def summarize(
+        self,
+        work: Callable[["Points", "Points | None", int], Summary],
+        merge: Callable[[Summary, Summary], Summary],
+        masses: "Points | None" = None,
+    ) -> Summary:
+        """work(part, its masses, its first row), merged in order over the parts of the points.
+
+        There is one part, unless Dask holds the points: then its workers take one block each.
+        """
+        return work(self, masses, 0)
+
+    @cached_property
+    def bounds(self) -> Array:
+        """The least (row 0) and the greatest (row 1) float of each column."""
+        return self.summarize(_bounds_of, _joint_bounds)
+
     def values(self, rows: Any = slice(None)) -> Array:
         """The coordinates of some points with all their digits."""
         return np.asarray(self.array[rows] if self.table is None else self.table.exact(rows))
 
     def coordinates(self, arithmetic: Arithmetic, rows: Any = slice(None)) -> Array:
         """Some points in `arithmetic`, with one row for each coordinate."""
-        source = self.floats[rows] if isinstance(arithmetic, Floats) else self.values(rows)
+        source = self.float_rows(rows) if isinstance(arithmetic, Floats) else self.values(rows)
         return np.ascontiguousarray(arithmetic.array(source).T)
 
     def offsets(self, center: Array, rows: Any = slice(None)) -> Array:
         """`coordinates` minus a float `center`, in floats, with no digit lost to cancellation."""
-        offsets = np.ascontiguousarray((self.floats[rows] - center).T)
-        if self.table is None and self.array.dtype.kind == "f":
+        offsets = np.subtract(self.float_rows(rows).T, center[:, None], order="C")
+        if self.fits_floats:
             return offsets
         if (np.abs(center) <= 1e3 * np.abs(offsets).max(axis=1, initial=0)).all():
             return offsets
@@ -100,7 +145,7 @@ class Points:
 
     def as_exact(self) -> "Points":
         """The same points, with each float standing for its binary value."""
-        return Points(
+        return type(self)(
             self.array if self.table is None else self.table,
             0 * self.bits,
             self.in_floats,
@@ -110,9 +155,9 @@ class Points:
     @cached_property
     def scales(self) -> Array:
         """The largest absolute value in each column, as Fractions."""
-        floats = self.floats
-        largest = np.maximum(floats.max(axis=0), -floats.min(axis=0))
-        if ((largest > 1e-290) & (largest < 1e290)).all():
+        largest = np.abs(self.bounds).max(axis=0)
+        usable = (largest > 1e-290) & (largest < 1e290)
+        if self.fits_floats or usable.all():
             return each(Fraction, largest)
         sizes = with_enough_bits(lambda balls: [*map(magnitude, self.coordinates(balls))])
         return each(midpoint_fraction, sizes)
@@ -133,6 +178,19 @@ class Points:
         return Points(each(exact_value, self.values()) + moves, 0 * self.bits, self.in_floats)
 
 
+def _joint_bounds(first: Array, second: Array) -> Array:
+    return np.array([np.minimum(first[0], second[0]), np.maximum(first[1], second[1])])
+
+
+def _bounds_of(points: Points, *_: object) -> Array:
+    bounds = np.outer([np.inf, -np.inf], np.ones(points.dim))
+    for chunk in points.chunks(max(64, _SCAN_ENTRIES // points.dim)):
+        # NumPy reduces long contiguous rows many times faster than short ones.
+        columns = np.ascontiguousarray(chunk.T)
+        bounds = _joint_bounds(bounds, np.array([columns.min(axis=1), columns.max(axis=1)]))
+    return bounds
+
+
 def as_points(source: Any, dim: int | None = None, name: str = "points") -> tuple[Points, bool]:
     """`source` as `Points` in dimension `dim`, and whether it was a single point.
 
@@ -147,19 +205,17 @@ def as_points(source: Any, dim: int | None = None, name: str = "points") -> tupl
         from cdsym.reading import read_table
 
         points = from_table(read_table(source))
+    elif hasattr(source, "__dask_graph__"):
+        from cdsym.measures.dask_points import from_dask
+
+        points, single = from_dask(source, dim, name)
     elif hasattr(source, "columns"):
         from cdsym.reading import table_from_frame
 
         points = from_table(table_from_frame(source))
     else:
         array, in_floats = _as_array(source, name)
-        if array.ndim > 2:
-            raise InputError(f"{name} must form an (N, d) array, not one of shape {array.shape}")
-        if array.size == 0:
-            raise InputError(f"no {name} were given: the input is empty")
-        single = array.ndim == 0 or (array.ndim == 1 and dim not in (None, 1))
-        if array.ndim < 2:
-            array = array.reshape((1, -1) if single else (-1, 1))
+        array, single = as_rows(array, dim, name)
         points = _checked(array, in_floats, name)
     if dim is not None and points.dim != dim:
         raise InputError(
@@ -167,6 +223,36 @@ def as_points(source: Any, dim: int | None = None, name: str = "points") -> tupl
         )
     check_size(points.dim, MAX_DIMENSION, "the dimension", "give one point per row")
     return points, single
+
+
+def as_rows(array: Array, dim: int | None, name: str) -> tuple[Array, bool]:
+    """`array` with one row for each point, and whether it was a single point."""
+    if array.ndim > 2:
+        raise InputError(f"{name} must form an (N, d) array, not one of shape {array.shape}")
+    if array.size == 0:
+        raise InputError(f"no {name} were given: the input is empty")
+    single = array.ndim == 0 or (array.ndim == 1 and dim not in (None, 1))
+    return (array.reshape((1, -1) if single else (-1, 1)) if array.ndim < 2 else array), single
+
+
+def numeric_points(array: Array, in_floats: bool, kind: type[Points] = Points) -> Points:
+    """The rows of an array of floats, which are uncertain, or of integers, which are exact."""
+    if array.dtype.kind != "f":
+        whole = array.astype(int) if array.dtype == bool else array
+        return kind(whole, np.zeros(array.shape[1], dtype=int), in_floats)
+    floats = array.astype(float) if array.dtype.itemsize > 8 else array
+    return kind(floats, np.full(array.shape[1], np.finfo(floats.dtype).nmant + 1), in_floats)
+
+
+def refuse_non_finite(points: Points, name: str) -> None:
+    """Name the first row that holds NaN or infinity; there must be one."""
+    for rows in slices(len(points), _SCAN_ENTRIES):
+        chunk = points.float_rows(rows)
+        for row in np.flatnonzero(~np.isfinite(chunk).all(axis=1)):
+            raise InputError(
+                f"the {name} must be finite, but entry {rows.start + row} holds NaN or infinity: "
+                f"{chunk[row]}"
+            )
 
 
 def from_table(table: Any) -> Points:
@@ -207,19 +293,11 @@ def _as_array(source: Any, name: str) -> tuple[Array, bool]:
 
 
 def _checked(array: Array, in_floats: bool, name: str) -> Points:
-    dim = array.shape[1]
-    if array.dtype.kind == "f":
-        if not (np.isfinite(array.min()) and np.isfinite(array.max())):
-            row = int(np.argmin(np.isfinite(array).all(axis=1)))
-            raise InputError(
-                f"the {name} must be finite, but entry {row} holds NaN or infinity: {array[row]}"
-            )
-        if array.dtype.itemsize > 8:
-            array = array.astype(float)
-        return Points(array, np.full(dim, np.finfo(array.dtype).nmant + 1), in_floats)
     if array.dtype != object:
-        whole = array.astype(int) if array.dtype == bool else array
-        return Points(whole, np.zeros(dim, dtype=int), in_floats)
+        points = numeric_points(array, in_floats)
+        if not (np.isfinite(points.array.min()) and np.isfinite(points.array.max())):
+            refuse_non_finite(points, name)
+        return points
     numbers = each(lambda value: as_number(value, f"each of the {name}"), array)
     exact = each(is_exact, numbers).astype(bool)
     bits = 0 if exact.all() else significant_bits(numbers[~exact].tolist())
