@@ -1,0 +1,55 @@
+"""Checks of the arguments that the applications share."""
+
+from typing import Any
+
+import numpy as np
+
+from cdsym.arithmetic import Array, Floats, Precision, as_number, as_vector, choose_precision
+from cdsym.errors import FloatRangeError, InputError
+from cdsym.measures import Empirical, Measure, Points, as_points
+
+
+def as_float(value: Any, name: str) -> float:
+    """One number, rounded to float64."""
+    return float(Floats().number(as_number(value, name)))
+
+
+def probability(value: Any, name: str) -> float:
+    """A number strictly between 0 and 1."""
+    number = as_float(value, name)
+    if not 1e-300 < number < 1:
+        raise InputError(f"{name} must lie strictly between 0 and 1; got {value}")
+    return number
+
+
+def as_cloud(source: Any, dim: int | None = None) -> Points:
+    """Bare points, or those of an `Empirical` measure with equal weights."""
+    if isinstance(source, Empirical) and source.masses is None:
+        source = source.cloud
+    if isinstance(source, Measure):
+        raise InputError(f"this takes points of equal weight, not {source}; use its sample(n)")
+    return as_points(source, dim)[0]
+
+
+def float_points(source: Any, dim: int | None = None) -> Points:
+    """`as_cloud`, for points that float64 must be able to hold."""
+    points = as_cloud(source, dim)
+    if not np.isfinite(points.bounds).all():
+        raise FloatRangeError("a coordinate is outside the range of float64; change its unit")
+    return points
+
+
+def precision_for(precision: object, *inputs: Measure | Points) -> Precision:
+    """The precision asked for, or the default for these inputs."""
+    exact = all(part.exact_by_default for part in inputs) or any(p.is_symbolic for p in inputs)
+    return choose_precision(precision, exact)
+
+
+def with_guard_digits(precision: Precision) -> Precision:
+    """The precision for values that will go through a little more arithmetic."""
+    return precision + 4 if isinstance(precision, int) else precision
+
+
+def one_or_all(values: Array, single: bool) -> Any:
+    """Delivered values as users get them: one number for one point."""
+    return values[0] if single else as_vector(values)

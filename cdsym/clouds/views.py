@@ -1,0 +1,146 @@
+"""Christoffel functions of a few columns at a time, under weights that change.
+
+`CDKernel` decides each rank at the rounding of the data, in high precision if need be. A detector
+fits hundreds of small kernels, most of them singular, so it decides at one stated tolerance and
+reuses one orthonormal basis for all weights.
+"""
+
+import itertools
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cdsym.arithmetic import Arithmetic, Array, Floats
+from cdsym.limits import check_size
+from cdsym.polynomials import monomial_count
+
+# A monomial that the others match to this relative norm on the rows is a relation, such as x² = x.
+RANK_TOLERANCE = 1e-6
+# A point that misses a relation by this much, at the monomial's scale, is off the variety.
+RELATION_TOLERANCE = 1e-3
+MAX_VIEW_MONOMIALS = 1_001
+
+_WIDEST = 5
+_LEAST_VIEWS = 24
+_HIGHEST_DEGREE = 6
+_MOST_MONOMIALS = 36
+_ROWS_PER_LINEAR_COLUMN = 10
+_LINEAR_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class View:
+    """The polynomials of `degree` in some `columns`, and their `share` in the score."""
+
+    columns: Array
+    degree: int
+    share: float
+
+    def monomials(self, coordinates: Array, arithmetic: Arithmetic) -> Array:
+        """The graded monomials (rows) at points, from one row of `coordinates` per column."""
+        own, width = coordinates[self.columns], len(self.columns)
+        values = np.empty((monomial_count(width, self.degree), own.shape[1]), own.dtype)
+        values[0], values[1 : width + 1] = arithmetic.number(1), own
+        end = width + 1
+        for total in range(1, self.degree):
+            last = end
+            for axis in range(width):
+                # The monomials free of the earlier variables end the block of the last degree.
+                count = math.comb(total + width - axis - 1, total)
+                np.multiply(values[last - count : last], own[axis], out=values[end : end + count])
+                end += count
+        return values
+
+
+def _groups(dim: int, width: int, least: int, random: np.random.Generator) -> list[Array]:
+    """All sets of `width` columns if they are few, else random ones that cover the columns evenly."""
+    if math.comb(dim, width) <= least:
+        return [*map(np.array, itertools.combinations(range(dim), width))]
+    groups: list[Array] = []
+    while len(groups) < least:
+        groups += [*np.sort(np.resize(random.permutation(dim), (-(-dim // width), width)))]
+    return groups
+
+
+def choose_views(count: int, dim: int, degree: int | None, seed: int) -> list[View]:
+    """The views for `count` rows of `dim` columns; nothing else about the data enters."""
+    if not dim:
+        return []
+    random = np.random.default_rng(seed)
+    widths = range(1, min(dim, _WIDEST) + 1)
+    width = max((k for k in widths if 3 * monomial_count(k, 2) <= count), default=1)
+    if degree is None:
+        # The sampling error of p_n is about √(max p_n / N), and max p_n is of order s(n)².
+        most = min(_MOST_MONOMIALS, math.sqrt(count))
+        degrees = range(2, _HIGHEST_DEGREE + 1)
+        degree = max((n for n in degrees if monomial_count(width, n) <= most), default=2)
+        degree = degree if count >= 9 else 1
+    check_size(monomial_count(width, degree), MAX_VIEW_MONOMIALS, "the number of monomials")
+    narrow = _groups(dim, width, _LEAST_VIEWS, random)
+    # A linear relation among many columns shows in no narrow view.
+    span = min(dim, count // _ROWS_PER_LINEAR_COLUMN)
+    wide = _groups(dim, span, 4, random) if span > width else []
+    rest = 1 - _LINEAR_SHARE if wide else 1
+    return [
+        *(View(columns, degree, rest / len(narrow)) for columns in narrow),
+        *(View(columns, 1, _LINEAR_SHARE / len(wide)) for columns in wide),
+    ]
+
+
+@dataclass(frozen=True)
+class FittedView:
+    """`basis` and `relations` hold coefficients (rows); the basis uses the `kept` monomials."""
+
+    view: View
+    kept: Array
+    basis: Array
+    relations: Array
+
+    def on_variety(self, monomials: Array) -> Array:
+        """Which points satisfy the relations."""
+        misses = np.abs(self.relations @ monomials).max(axis=0, initial=0)
+        return np.asarray(misses <= RELATION_TOLERANCE)
+
+    def christoffel(self, coordinates: Array) -> Array:
+        """Λ_n at points; zero off the variety."""
+        monomials = self.view.monomials(coordinates, Floats())
+        values = reciprocal_squares(self.basis @ monomials)
+        return values * self.on_variety(monomials) if len(self.relations) else values
+
+    def changed(self, change: Array) -> "FittedView":
+        """The same view with the basis `change` · basis."""
+        return replace(self, basis=change @ self.basis)
+
+
+def reciprocal_squares(values: Array) -> Array:
+    """Λ_n from the values of an orthonormal basis (rows)."""
+    return np.asarray(1 / np.einsum("ij,ij->j", values, values))
+
+
+def fit_view(view: View, coordinates: Array) -> tuple[FittedView, Array]:
+    """A nearly orthonormal basis for equal weights, and its values at the points."""
+    from scipy.linalg import lapack
+
+    monomials = view.monomials(coordinates, Floats())
+    gram = monomials @ monomials.T / monomials.shape[1]
+    # Coordinates are of size 1, so a monomial that is far smaller is not magnified.
+    norms = np.sqrt(np.diag(gram)).clip(min=1e-2)
+    scaled = gram / np.outer(norms, norms)
+    scaled[0] *= 2  # The constant must be the first pivot.
+    scaled[:, 0] *= 2
+    factor, order, rank, _ = lapack.dpstrf(scaled, tol=RANK_TOLERANCE**2, lower=1)
+    factor[0, 0] = 1
+    kept, dropped = order[:rank] - 1, order[rank:] - 1
+    inverse = lapack.dtrtri(np.tril(factor[:rank, :rank]), lower=1)[0]
+    basis, relations = np.zeros((rank, len(gram))), np.eye(len(gram))[dropped]
+    basis[:, kept] = inverse
+    relations[:, kept] = -factor[rank:, :rank] @ inverse
+    fitted = FittedView(view, kept, basis / norms, relations / norms)
+    return fitted, fitted.basis @ monomials
+
+
+def orthonormalizer(values: Array, roots: Array) -> Array:
+    """The matrix that makes the rows of `values` orthonormal for the weights `roots`²."""
+    weighted = values * roots
+    return np.linalg.inv(np.linalg.cholesky(weighted @ weighted.T))
