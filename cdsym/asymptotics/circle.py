@@ -98,21 +98,24 @@ class CircleWeight(OnCircle):
     def shaken(self, random: np.random.Generator, noise: Array | None) -> Self:
         return self
 
+    def exact_mass(self, *waves: Any) -> Any:
+        """∫ weight·Π waves dθ, before normalisation."""
+        from cdsym.measures.integrals import product_integral
+
+        weight = self.angles.weight
+        if not hasattr(weight, "free_symbols"):
+            raise InputError("a weight given as a function has no exact moments; ask for digits")
+        factors = waves if weight.is_number else (weight, *waves)
+        value = product_integral(factors, [1] * len(factors), self._span)
+        return value * weight if weight.is_number else value
+
     def constants(self, degree: int) -> list[Number]:
         """The real and imaginary parts of the trigonometric moments, in turn."""
         import sympy
 
-        from cdsym.measures.integrals import product_integral
-
-        weight, t = self.angles.weight, self.angles.variable
-        if not hasattr(weight, "free_symbols"):
-            raise InputError("a weight given as a function has no exact moments; ask for digits")
-        factors = (weight,) if weight.has(t) else ()
-        mass = product_integral(factors, [1] * len(factors), self._span)
+        t, mass = self.angles.variable, self.exact_mass()
         waves = [wave(k * t) for k in range(1, degree + 1) for wave in (sympy.cos, sympy.sin)]
-        ones = [1] * (len(factors) + 1)
-        integrals = [product_integral((*factors, wave), ones, self._span) for wave in waves]
-        return [sympy.S.One, sympy.S.Zero, *(value / mass for value in integrals)]
+        return [sympy.S.One, sympy.S.Zero, *(self.exact_mass(wave) / mass for wave in waves)]
 
     def trigonometric(self, degree: int, arithmetic: Arithmetic) -> Pair:
         if not isinstance(arithmetic, Balls) or self.is_elementary:
@@ -155,14 +158,22 @@ class Verblunsky(OnCircle):
         given = arithmetic.array(self.parameters[: 2 * count]).reshape(-1, 2)
         return Pair(*np.vstack([given, arithmetic.zeros(count - len(given), 2)]).T)
 
-    def trigonometric(self, degree: int, arithmetic: Arithmetic) -> Pair:
+    def monic(self, degree: int, arithmetic: Arithmetic) -> list[Pair]:
+        """The coefficients of Φ_0 … Φ_degree."""
         alphas, zero = self.coefficients(degree, arithmetic), Pair(*arithmetic.zeros(2, 1))
-        monic = known = Pair(arithmetic.ones(1), arithmetic.zeros(1))
+        found = [Pair(arithmetic.ones(1), arithmetic.zeros(1))]
         for k in range(degree):
-            mirrored = (monic[::-1] * alphas[k]).conjugate()
-            monic = stacked([zero, monic], np.hstack) - stacked([mirrored, zero], np.hstack)
-            # Φ_{k+1} has mean zero.
-            known = stacked([known, zero - (monic[:-1] * known).map(np.sum)], np.hstack)
+            mirrored = (found[-1][::-1] * alphas[k]).conjugate()
+            found.append(
+                stacked([zero, found[-1]], np.hstack) - stacked([mirrored, zero], np.hstack)
+            )
+        return found
+
+    def trigonometric(self, degree: int, arithmetic: Arithmetic) -> Pair:
+        known, *others = self.monic(degree, arithmetic)
+        for monic in others:
+            # Every Φ_k but the first has mean zero.
+            known = stacked([known, (monic[:-1] * known).map(np.sum) * -1], np.hstack)
         return known
 
     def draw(self, count: int, random: np.random.Generator) -> Array:
@@ -172,7 +183,10 @@ class Verblunsky(OnCircle):
             z = np.exp(2j * np.pi * random.uniform(size=size))
             value = mirrored = np.ones(size)
             for alpha in alphas.real + 1j * alphas.imag:
-                value, mirrored = z * value - np.conj(alpha) * mirrored, mirrored - alpha * z * value
+                value, mirrored = (
+                    z * value - np.conj(alpha) * mirrored,
+                    mirrored - alpha * z * value,
+                )
             return np.column_stack([z.real, z.imag]), abs(value) ** -2.0
 
         return rejection_sample(propose, count, random)

@@ -215,7 +215,9 @@ class ComplexKernel:
         if len(point) > 1:
             raise InputError(f"give one point; got {len(point)}")
         wanted = as_degrees(range(self.degree + 1) if degrees is None else degrees, self.degree)
-        return as_vector(self._diagonals(point, wanted, self._precision(precision, point), -1)[:, 0])
+        return as_vector(
+            self._diagonals(point, wanted, self._precision(precision, point), -1)[:, 0]
+        )
 
     def __call__(self, z: Any, w: Any, precision: object = None) -> Any:
         """K_n(z, w). Two lists of points are taken in pairs; a single point goes with each."""

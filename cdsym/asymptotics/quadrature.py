@@ -35,7 +35,7 @@ class Piece:
     b: Any
     signed: bool = False
 
-    def _values(self, nodes: Array, balls: Balls) -> Array:
+    def values(self, nodes: Array, balls: Balls) -> Array:
         if hasattr(self.integrand, "free_symbols"):
             from cdsym.arithmetic.formulas import evaluate
 
@@ -72,10 +72,15 @@ class Piece:
         depths = 2 ** np.ceil(np.log2(np.maximum(4.4 * np.sinh(abs(t)), 64)))
         for depth in np.unique(depths):
             chosen = depths == depth
-            with Balls(balls.bits + int(depth) + 32) as finer:
-                x, slope = self._mapped(finer.array(t[chosen]), finer)
-                x = finer.midpoint(x)
-                nodes[chosen], terms[chosen] = x, self._values(x, finer) * slope
+            # A zero of order m at an end, as in 1 + cos θ, cancels m times the depth.
+            for extra in (int(depth) << doubling for doubling in range(5)):
+                with Balls(balls.bits + extra + 32) as finer:
+                    x, slope = self._mapped(finer.array(t[chosen]), finer)
+                    x = finer.midpoint(x)
+                    nodes[chosen], terms[chosen] = x, self.values(x, finer) * slope
+                accuracy = each(flint.arb.rel_accuracy_bits, terms)
+                if not (chosen := chosen & (accuracy < balls.bits)).any():
+                    break
         if not self.signed and (terms < 0).any():
             where = float(nodes[np.argmax(terms < 0)])
             raise NotPositiveError(f"the weight is negative near {where:.6g}")
@@ -111,9 +116,13 @@ class Piece:
         def at_level(level: int) -> tuple[Array, Array]:
             if (high - low) * 2**level > MAX_QUADRATURE_NODES:
                 raise UndecidedError(NOT_CONVERGED)
-            steps = (np.arange(round(low * 2**level), round(high * 2**level) + 1) / 2**level).tolist()
+            steps = (
+                np.arange(round(low * 2**level), round(high * 2**level) + 1) / 2**level
+            ).tolist()
             new = [t for t in steps if t not in known]
-            known.update(zip(new, zip(*self._terms(np.array(new), balls), strict=True), strict=True))
+            known.update(
+                zip(new, zip(*self._terms(np.array(new), balls), strict=True), strict=True)
+            )
             nodes, terms = np.array([known[t] for t in steps]).T
             return nodes, terms / 2**level
 

@@ -51,7 +51,9 @@ def as_degrees(degrees: Any, most: int = MAX_ISOLATED_DEGREE) -> Array:
     if isinstance(degrees, range):
         for end in (*degrees[:1], *degrees[-1:]):
             whole_number(end, "a degree", most=most)
-        check_size(len(degrees), MAX_RECURRENCE_DEGREE + 1, "the number of degrees", "ask for fewer")
+        check_size(
+            len(degrees), MAX_RECURRENCE_DEGREE + 1, "the number of degrees", "ask for fewer"
+        )
         return np.arange(degrees.start, degrees.stop, degrees.step)
     return np.array([whole_number(n, "a degree", most=most) for n in degrees], dtype=np.int64)
 
@@ -121,7 +123,9 @@ def _last_route(measure: Measure, point: Points, degrees: Array, chosen: Precisi
         return not routes[degree].contains(point)[0]
 
     listed = np.unique(degrees).tolist()
-    count = bisect_left(listed, True, hi=len(listed) - 1, key=is_off) if is_off(listed[-1]) else None
+    count = (
+        bisect_left(listed, True, hi=len(listed) - 1, key=is_off) if is_off(listed[-1]) else None
+    )
     return routes[listed[-1]] if count is None else routes[listed[count - 1]] if count else None
 
 

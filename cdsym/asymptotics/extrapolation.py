@@ -1,0 +1,226 @@
+"""Limits and orders of growth from the values of a sequence, with estimates of their errors."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb
+
+from cdsym.arithmetic import Array, Balls, Precision, Scalar, check_precision, each, rounded
+from cdsym.arithmetic.balls import magnitude
+from cdsym.asymptotics.acceleration import Guess, guesses
+from cdsym.asymptotics.recognition import identify
+from cdsym.asymptotics.sequences import as_degrees
+from cdsym.errors import InputError
+from cdsym.measures import as_points
+from cdsym.progress import track
+from cdsym.records import Evidence, Record
+
+_SAFETY = 10
+# A method counts only if doubling the data shrinks its spread by this factor, as n^−½ does.
+_CONTRACTION = 0.75
+_FEWEST_VALUES = 10
+_EXACT_BITS = 400
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Limit(Record):
+    """|limit − value| ≤ error, as far as the data show. `closed_form` is a proposal.
+
+    If the data show no limit, `evidence` is "undetermined", `method` says why, and the rest is None.
+    """
+
+    value: Any
+    error: Any
+    digits: int | None
+    closed_form: Any
+    method: str
+    evidence: Evidence
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Growth(Record):
+    """|a_n| ≈ C · n^order · rate^n."""
+
+    order: Limit
+    rate: Limit
+    evidence: Evidence
+
+
+class _Found(NamedTuple):
+    """A ball around a limit, or None; and the method or the reason."""
+
+    ball: Scalar | None
+    method: str
+
+
+def _best_by_method(indices: Array, values: Array, digits: int) -> dict[str, Guess]:
+    """The tightest guess of each method, among those that tighten as the data double."""
+    half = int(np.searchsorted(indices, indices[-1] // 2, side="right"))
+    earlier: dict[str, list[Guess]] = {}
+    for guess in guesses(indices[:half], values[:half], digits) if half else ():
+        earlier.setdefault(guess.method, []).append(guess)
+    best: dict[str, Guess] = {}
+    for guess in guesses(indices, values, digits):
+        if guess.method in best and not guess.spread < best[guess.method].spread:
+            continue
+        before = [g.spread for g in earlier.get(guess.method, ()) if g.order <= guess.order]
+        if guess.spread <= 4 * guess.noise or (
+            before and guess.spread < _CONTRACTION * min(before)
+        ):
+            best[guess.method] = guess
+    return best
+
+
+def _keeps_oscillating(values: Array) -> bool:
+    """Whether sixth differences, at some stride, are as large in the second half as before."""
+    weights = np.array([1, -6, 15, -20, 15, -6, 1], dtype=object)
+    count, stride = len(values), 1
+    while 48 * stride <= count or stride == 1:
+        sizes = []
+        for low, high in ((count // 4, count // 2), (count // 2, count)):
+            starts = np.arange(low, high - 6 * stride)
+            starts = np.random.default_rng(0).permutation(starts)[:300]
+            differences = values[starts[:, None] + stride * np.arange(7)].dot(weights)
+            sizes.append(max((d.abs_lower() for d in differences), default=None))
+            noise = magnitude([d.rad() for d in differences])
+        if None not in sizes and sizes[1] > 0.9 * sizes[0] and sizes[1] > 1000 * noise:
+            return True
+        stride *= 2
+    return False
+
+
+def _approaches(indices: Array, values: Array, limit: Scalar) -> bool:
+    """Whether the values themselves close in; smoothing gives sin n a limit, and ε gives 2ⁿ one."""
+    quarter, half = np.searchsorted(indices, [indices[-1] // 4, indices[-1] // 2], side="right")
+    late, early = values[half:], values[min(quarter, half - 1) : half]
+    far = [magnitude(part[:: len(part) // 4000 + 1] - limit.mid()) for part in (late, early)]
+    floor = limit.rad() / _SAFETY + 100 * magnitude([value.rad() for value in late[-100:]])
+    return bool(far[0] < 0.9 * far[1] or far[0] <= floor)
+
+
+def _find_limit(indices: Array, values: Array, digits: int) -> _Found:
+    if len(values) < _FEWEST_VALUES:
+        return _Found(None, f"fewer than {_FEWEST_VALUES} values")
+    # The reciprocal of Λ_n has one wave, where Λ_n has all of its harmonics.
+    one_sign = (values[len(values) // 8 :] * values[-1] > 0).all() and not (values == 0).any()
+    found: list[_Found] = []
+    for reciprocal in track([False, True][: 1 + bool(one_sign)], "extrapolation"):
+        data = 1 / values if reciprocal else values
+        for method, guess in _best_by_method(indices, data, digits).items():
+            ball = guess.value + arb(0, _SAFETY) * guess.spread
+            if reciprocal:
+                ball, method = 1 / ball, f"{method}, on the reciprocals"
+            if ball.is_finite():
+                found.append(_Found(ball, method))
+    if not found:
+        return _Found(None, "no method settles as the data double")
+    best: Any = min(found, key=lambda candidate: candidate.ball.rad())  # type: ignore[union-attr]
+    if _keeps_oscillating(values):
+        return _Found(None, "the values keep oscillating")
+    if not _approaches(indices, values, best.ball):
+        return _Found(None, "the values do not approach the extrapolated one")
+    # Where methods contradict each other, the data cannot tell which is right.
+    rivals = [other.ball for other in found if not best.ball.overlaps(other.ball)]
+    gap = magnitude([2 * (rival.mid() - best.ball.mid()) for rival in rivals])  # type: ignore[union-attr]
+    return _Found(best.ball + arb(0, 1) * gap, best.method)
+
+
+class _Data(NamedTuple):
+    """A user's sequence, sorted, with the bits to which its values are known."""
+
+    indices: Array
+    numbers: Array
+    bits: int
+    precision: Precision
+
+    @property
+    def digits(self) -> int:
+        return int(self.bits * math.log10(2))
+
+    def in_balls(self, balls: Balls) -> Array:
+        return balls.array(self.numbers) * arb(1, arb(2) ** (3 - self.bits))
+
+
+def _read(values: Any, degrees: Any, precision: object) -> _Data:
+    numbers = np.asarray(values) if isinstance(values, np.ndarray) else values
+    points = as_points(numbers, 1, "values")[0]
+    indices = as_degrees(range(1, len(points) + 1) if degrees is None else degrees)
+    if len(indices) != len(points):
+        raise InputError(f"there are {len(points)} values but {len(indices)} degrees")
+    if len(np.unique(indices)) < len(indices):
+        raise InputError("a degree is repeated")
+    if (given := check_precision(precision)) == "exact" or points.is_symbolic:
+        raise InputError("extrapolation needs numbers, and its result is never exact")
+    bits = int(points.bits[0]) or _EXACT_BITS
+    if given is not None:
+        stated = 27 if given == "float" else math.ceil(given * math.log2(10))
+        bits = stated if points.is_exact else min(bits, stated)
+    order = np.argsort(indices)[int(indices.min() == 0) :]
+    chosen: Precision = "float" if bits <= 53 else int(bits * math.log10(2)) + 3
+    return _Data(indices[order], points.values()[order, 0], bits, chosen)
+
+
+def _as_limit(found: _Found, precision: Precision) -> Limit:
+    ball = found.ball
+    if ball is None:
+        return Limit(None, None, None, None, found.method, "undetermined")
+    unit = arb(2) ** -52 if precision == "float" else arb(10) ** -precision
+    error = (ball.rad() + abs(ball.mid()) * unit).upper()
+    if precision == "float" and error < 1e-300 and not ball.is_zero():
+        error = arb(1e-300)
+    value = rounded(np.array([ball.mid(), error]), precision, normwise=True).item(0)
+    shown = rounded(np.array([error * 1.01]), precision if precision == "float" else 3).item()
+    digits = 0 if ball.contains(0) else max(0, int(float((abs(ball.mid()) / error).log_base(10))))
+    closed = identify(ball.mid() + arb(0, 1) * error)
+    return Limit(value, shown, digits, closed, found.method, "estimated")
+
+
+def extrapolate(values: Any, degrees: Any = None, precision: object = None) -> Limit:
+    """The limit of a sequence a_n, from its `values` at n = 1, 2, … or at `degrees`.
+
+    The values are taken to be right to their last place, or to `precision` digits. Floats give
+    floats, and anything else gives mpmath numbers. The error is an estimate: no finite list of
+    values proves a limit.
+
+    >>> from fractions import Fraction
+    >>> limit = extrapolate([Fraction(n + (-1) ** n, 3 * n + 1) for n in range(1, 201)])
+    >>> limit.closed_form, limit.digits > 7
+    (1/3, True)
+    >>> extrapolate([(-1) ** n for n in range(100)]).evidence
+    'undetermined'
+    """
+    data = _read(values, degrees, precision)
+    with Balls(data.bits + 128) as balls:
+        found = _find_limit(data.indices, data.in_balls(balls), data.digits)
+        return _as_limit(found, data.precision)
+
+
+def fit_growth(values: Any, degrees: Any = None, precision: object = None) -> Growth:
+    """The order p and the rate ρ in |a_n| ≈ C·n^p·ρⁿ, by extrapolating log|a_2n/a_n|.
+
+    The arguments are those of `extrapolate`; the degrees must hold many pairs n, 2n.
+
+    >>> growth = fit_growth([(n + 1) ** 2 * 3**n for n in range(1, 121)])
+    >>> growth.order.closed_form, growth.rate.closed_form
+    (2, 3)
+    """
+    data = _read(values, degrees, precision)
+    paired = np.isin(2 * data.indices, data.indices)
+    n, doubled = data.indices[paired], np.searchsorted(data.indices, 2 * data.indices[paired])
+    rate = order = _Found(None, "a value is zero")
+    with Balls(data.bits + 128) as balls:
+        logs = each(lambda value: abs(value).log(), data.in_balls(balls))
+        if all(value.is_finite() for value in logs):
+            rises, steps = logs[doubled] - logs[paired], balls.array(n.tolist())
+            rate = _find_limit(n, rises / steps, data.digits)
+            order = _Found(None, "the rate is undetermined")
+        if rate.ball is not None:
+            # A bounded log|a_2n/a_n| leaves only the rate 1, which then adds no error.
+            order = _find_limit(n, rises / arb(2).log(), data.digits)
+            if order.ball is None:
+                order = _find_limit(n, (rises - steps * rate.ball) / arb(2).log(), data.digits)
+            rate = rate._replace(ball=rate.ball.exp())
+        limits = _as_limit(order, data.precision), _as_limit(rate, data.precision)
+    return Growth(*limits, "undetermined" if order.ball is None else "estimated")

@@ -1,0 +1,204 @@
+"""Gauss rules: the zeros of P_n as nodes, and Λ_{n−1} there as weights."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import flint
+import numpy as np
+
+from cdsym.arithmetic import (
+    Array,
+    Balls,
+    Floats,
+    NeedsMoreBits,
+    Precision,
+    as_vector,
+    check_precision,
+    each,
+    exact_arithmetic,
+    refine,
+    rounded,
+)
+from cdsym.arithmetic.balls import magnitude
+from cdsym.arithmetic.floats import checked_columns
+from cdsym.arithmetic.precision import bits_for
+from cdsym.asymptotics.coefficients import Coefficients, line_coefficients, spare_bits
+from cdsym.asymptotics.line import cd_formula, evidence_for, line_measure
+from cdsym.asymptotics.sizes import MAX_GAUSS_NODES
+from cdsym.errors import UndecidedError
+from cdsym.limits import whole_number
+from cdsym.measures import Jacobi, Measure
+from cdsym.measures.quadrature import gauss_legendre
+from cdsym.progress import track
+from cdsym.records import Evidence, Record
+
+_FEWEST_NODES_IN_FLOATS = 40
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class GaussRule(Record):
+    """Σ weights[i]·q(nodes[i]) = ∫ q dμ for every q of degree below twice the number of nodes."""
+
+    nodes: Any
+    weights: Any
+    precision: Precision
+    evidence: Evidence
+
+
+def gauss_rule(mu: Any, count: int, precision: object = None) -> GaussRule:
+    """The Gauss rule of a measure on the line with `count` increasing nodes; in floats by default.
+
+    Each weight is accurate relative to itself, and the nodes relative to the largest.
+
+    >>> import cdsym as cd
+    >>> rule = gauss_rule(cd.Interval(), 3, precision="exact")
+    >>> rule.nodes, rule.weights
+    ([-sqrt(15)/5, 0, sqrt(15)/5], [5/18, 4/9, 5/18])
+    """
+    n = whole_number(count, "the number of nodes", 1, MAX_GAUSS_NODES)
+    measure = line_measure(mu, n - 1, precision)
+    chosen = check_precision(precision) or ("exact" if measure.is_symbolic else "float")
+    if chosen == "exact":
+        return GaussRule(*_exact_rule(measure, n), chosen, "exact")
+    if chosen == "float" and n >= _FEWEST_NODES_IN_FLOATS and (rule := _float_rule(measure, n)):
+        return GaussRule(*rule, chosen, "estimated")
+    legendre = isinstance(measure, Jacobi) and measure.parameters[:2] == (0, 0)
+
+    def with_scales(balls: Balls) -> tuple[Array, Array]:
+        if legendre:
+            a, b = balls.array(measure.parameters[2:])
+            nodes, weights = gauss_legendre(n)
+            nodes, weights = nodes * ((a - b) / 2) + (a + b) / 2, weights / 2
+        else:
+            nodes, weights = _certified_rule(line_coefficients(measure, 2 * n - 1, balls), balls)
+        size = magnitude(nodes) + flint.arb(2) ** -(4 * bits_for(chosen)) * int(n == 1)
+        return np.array([nodes, weights]), np.array([np.full(n, size), weights])
+
+    spare = 0 if legendre else spare_bits(measure, n) + 4 * n
+    nodes, weights = refine(with_scales, chosen, spare)
+    values = rounded(nodes, chosen, normwise=True), rounded(weights, chosen)
+    return GaussRule(*map(as_vector, values), chosen, evidence_for(measure, chosen))
+
+
+def _standardized(coefficients: Coefficients) -> tuple[Any, Any, Coefficients]:
+    """A centre and a unit, and the recurrence in the variable (x − centre)/unit."""
+    shifts, products = coefficients
+    center, unit = shifts[0].mid(), products[1].sqrt().mid() if len(products) > 1 else flint.arb(1)
+    scaled = np.hstack([products[:1], products[1:] / (unit * unit)])
+    return center, unit, Coefficients((shifts - center) / unit, scaled)
+
+
+def _eigenvalues(shifts: Array, products: Array) -> Array:
+    from scipy.linalg import eigvalsh_tridiagonal
+
+    return np.asarray(eigvalsh_tridiagonal(shifts, np.sqrt(products[1:])))
+
+
+def _float_rule(measure: Measure, n: int) -> tuple[Array, Array] | None:
+    """Eigenvalues and the recurrence in float64, if reruns with moved inputs confirm them."""
+
+    def with_scales(balls: Balls) -> tuple[Array, Array]:
+        center, unit, (shifts, products) = _standardized(
+            line_coefficients(measure, 2 * n - 1, balls)
+        )
+        values = np.hstack([center, unit, shifts, products])
+        return values, np.hstack([abs(center) + unit, unit, abs(shifts) + 1, products])
+
+    center, unit, *table = refine(with_scales, 17, spare_bits(measure, n)).astype(float)
+    if not (np.isfinite([center, *table]).all() and 1e-100 < unit < 1e100):
+        return None
+    nodes = _eigenvalues(*np.split(np.array(table), 2))
+
+    def root_diagonals(floats: Floats) -> Array:
+        shifts, products = np.split(floats.array(table), 2)
+        roots, x = np.sqrt(products), floats.array(nodes)
+        previous, current = np.zeros(n), np.full(n, 1 / roots[0])
+        total = current * current
+        for k in range(n - 1):
+            previous, current = (
+                current,
+                ((x - shifts[k]) * current - roots[k] * previous) / roots[k + 1],
+            )
+            total += current * current
+        return np.sqrt(total)[None]
+
+    sizes, trusted = checked_columns(root_diagonals)
+    weights = sizes[0] ** -2.0 if trusted.all() else np.zeros(n)
+    return (center + unit * nodes, weights) if abs(weights.sum() / table[n] - 1) < 1e-10 else None
+
+
+def _monic_pair(coefficients: Coefficients, x: Any, one: Any) -> tuple[Any, Any]:
+    """π_{n−1}(x) and π_n(x)."""
+    previous, current = 0 * one, one
+    for shift, product in zip(*coefficients, strict=True):
+        previous, current = current, (x - shift) * current - previous * product
+    return previous, current
+
+
+def _certified_rule(coefficients: Coefficients, balls: Balls) -> tuple[Array, Array]:
+    """Newton's method on π_n. A zero lies within n·|π_n/π_n′| of any point, which certifies it."""
+    center, unit, standard = _standardized(coefficients)
+    below, top = _monic_pair(standard, flint.arb_poly([0, 1]), flint.arb_poly([1]))
+    slope, n = top.derivative(), top.degree()
+    symmetric = all(shift.is_zero() for shift in standard.shifts)
+    nodes = _first_nodes(standard, top, balls)[n // 2 if symmetric else 0 :]
+    if symmetric and n % 2:
+        nodes[0] = flint.arb(0)
+
+    def polished(x: Any) -> Any:
+        for _ in range(40):
+            derivative = slope(x)
+            step = top(x) / derivative
+            if not step.is_finite():
+                break
+            if abs(step.mid()) <= 16 * step.rad() + abs(x) * flint.arb(2) ** (8 - balls.bits):
+                return x + flint.arb(0, 1) * (n * abs(step))
+            x = (x - step).mid()
+        raise NeedsMoreBits
+
+    nodes = each(polished, list(track(nodes, "nodes")))
+    weights = standard.products.prod() / (each(below, nodes) * each(slope, nodes))
+    if symmetric:
+        nodes, weights = (
+            np.hstack([-nodes[::-1][: n // 2], nodes]),
+            np.hstack([weights[::-1][: n // 2], weights]),
+        )
+    if not (nodes[:-1] < nodes[1:]).all():
+        raise NeedsMoreBits
+    return nodes * unit + center, weights
+
+
+def _first_nodes(coefficients: Coefficients, polynomial: Any, balls: Balls) -> Array:
+    """Eigenvalues in float64 or, where that cannot separate them, Arb's isolated roots."""
+    shifts, products = (part.astype(float) for part in coefficients)
+    if np.isfinite([*shifts, *products]).all():
+        guesses = _eigenvalues(shifts, products)
+        if (np.diff(guesses) > 1e-11 * abs(guesses).max()).all():
+            return balls.array(guesses)
+    try:
+        roots = flint.acb_poly(polynomial).roots(flint.arb(2) ** -(balls.bits // 4), balls.bits)
+    except ValueError:
+        raise NeedsMoreBits from None
+    return np.array(sorted(root.real.mid() for root in roots))
+
+
+def _exact_rule(measure: Measure, n: int) -> tuple[list[Any], list[Any]]:
+    import sympy
+
+    x = sympy.Dummy()
+    field = exact_arithmetic([*measure.constants(2 * n - 1), x])
+    coefficients = line_coefficients(measure, 2 * n - 1, field)
+    top = field.to_sympy(np.array(_monic_pair(coefficients, field.number(x), field.number(1))))[1]
+    polynomial = sympy.Poly(top, x)
+    nodes = [*sympy.roots(polynomial, cubics=False, quartics=False)]
+    if len(nodes) < n or any(node.has(sympy.I) for node in nodes):
+        if not polynomial.domain.is_Numerical:
+            raise UndecidedError(
+                "these nodes have no closed form; give numbers, and ask for digits"
+            )
+        nodes = polynomial.real_roots()
+    elif not measure.is_symbolic:
+        nodes.sort(key=lambda node: node.evalf(50))
+    diagonal = sympy.Poly(cd_formula(measure, n - 1, x, precision="exact"), x).to_field()
+    weight = diagonal.invert(polynomial.to_field()).as_expr()
+    return nodes, [sympy.expand(weight.subs(x, node)) for node in nodes]

@@ -1,0 +1,99 @@
+"""The equilibrium measure and the Green function of a union of intervals.
+
+With R = Π(t − a_j)(t − b_j), the density is |q|/(π√|R|), where the monic q of degree m − 1 makes
+the integral of q/√|R| vanish over every gap.
+"""
+
+import itertools
+from typing import Any
+
+import numpy as np
+import sympy
+
+from cdsym.arithmetic import Array, Balls, Scalar
+from cdsym.asymptotics.expressions import Judge, numeric
+from cdsym.asymptotics.quadrature import Piece, converged
+from cdsym.asymptotics.sizes import MAX_INTERVALS
+from cdsym.asymptotics.supports import T
+from cdsym.limits import check_size
+
+
+def joukowski(t: Any) -> Any:
+    """h(t) = t + √(t² − 1), for t ≥ 1."""
+    return t + sympy.sqrt(sympy.expand(t**2 - 1))
+
+
+class Intervals:
+    """Disjoint closed intervals, in order."""
+
+    def __init__(self, intervals: list[tuple[Any, Any]]) -> None:
+        check_size(len(intervals), MAX_INTERVALS, "the number of intervals", "use fewer")
+        self.intervals = intervals
+        self.ends = [end for interval in intervals for end in interval]
+        self.length = self.ends[-1] - self.ends[0]
+        self._solved: dict[int, Array] = {}
+
+    def locate(self, x: Any, judge: Judge) -> tuple[int, Any]:
+        """1 inside, 0 at an end and −1 outside; and x, moved onto an end that it is taken for."""
+        for a, b in self.intervals:
+            signs = judge((x - a) / self.length), judge((b - x) / self.length)
+            if min(signs) >= 0:
+                return min(signs), a if signs[0] == 0 else b if signs[1] == 0 else x
+        return -1, x
+
+    def _root(self, x: Any, omitted: Any = None) -> Any:
+        return sympy.Mul(*(sympy.sqrt(abs(x - end)) for end in self.ends if end != omitted))
+
+    def _power_integrals(self, factor: Any, cuts: list[Any], balls: Balls) -> Array:
+        """∫ factor·(t − a_1)^k/√|R| from the first of `cuts` to the last, for k < m."""
+        spans = itertools.pairwise(cuts)
+        rules = [Piece(factor / self._root(T), T, *span, True).rule(0, balls) for span in spans]
+        orders = np.arange(len(self.intervals)).astype(object)
+
+        def sums(level: int) -> tuple[Array, Array]:
+            nodes, terms = map(np.hstack, zip(*(rule(level) for rule in rules), strict=True))
+            offsets = nodes - balls.number(self.ends[0])
+            table = np.cumprod([terms, *[offsets] * (len(orders) - 1)], axis=0)
+            return table.sum(axis=1), abs(table).sum(axis=1)
+
+        return converged(sums, balls)
+
+    def _polynomial(self, balls: Balls) -> Array:
+        """The coefficients of q in powers of t − a_1."""
+        if balls.bits not in self._solved:
+            gaps = zip(self.ends[1::2], self.ends[2::2], strict=False)
+            table = np.array([self._power_integrals(1, [*gap], balls) for gap in gaps])
+            self._solved[balls.bits] = np.append(-balls.solve(table[:, :-1], table[:, -1:]), 1)
+        return self._solved[balls.bits]
+
+    def density(self, x: Any, at_end: bool = False) -> Any:
+        """ω(x); or at an end, the limit of ω(t)·√|t − x|."""
+        if len(self.intervals) == 1:
+            square = self.length if at_end else (x - self.ends[0]) * (self.ends[1] - x)
+            return 1 / (sympy.pi * sympy.sqrt(sympy.expand(square)))
+
+        def size(balls: Balls) -> Scalar:
+            return abs(np.polyval(self._polynomial(balls)[::-1], balls.number(x - self.ends[0])))
+
+        return numeric(size) / (sympy.pi * self._root(x, x if at_end else None))
+
+    def extremal(self, z: Any) -> Any:
+        """exp g(z), for a point z off the set."""
+        if len(self.intervals) == 1:
+            return joukowski((abs(z - self.ends[0]) + abs(z - self.ends[1])) / self.length)
+        x, y = z.as_real_imag()
+        # The logarithmic potential is constant on the set, so any end serves as its zero.
+        logarithm = sympy.log(((T - x) ** 2 + y**2) / (T - self.ends[0]) ** 2) / 2
+
+        def green(balls: Balls) -> Scalar:
+            cuts = [[a, x, b] if a < x < b else [a, b] for a, b in self.intervals]
+            parts = [
+                self._power_integrals(logarithm, c, balls).dot(self._polynomial(balls))
+                for c in cuts
+            ]
+            # q changes its sign in each gap, and is positive on the last interval.
+            return sum(part * (-1) ** j for j, part in enumerate(parts[::-1])) / balls.number(
+                sympy.pi
+            )
+
+        return sympy.exp(numeric(green))

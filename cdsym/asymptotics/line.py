@@ -1,0 +1,166 @@
+"""Recurrence coefficients and the Christoffel–Darboux formula on the real line."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cdsym.arithmetic import (
+    Arithmetic,
+    Array,
+    Balls,
+    Precision,
+    Scalar,
+    choose_precision,
+    deliver,
+    exact_value,
+    refine,
+    rounded,
+)
+from cdsym.arithmetic.precision import as_vector
+from cdsym.asymptotics.closed_forms import has_infinite_support, simplified
+from cdsym.asymptotics.coefficients import (
+    Coefficients,
+    check_line_degree,
+    line_coefficients,
+    spare_bits,
+)
+from cdsym.asymptotics.sequences import one_point
+from cdsym.asymptotics.sizes import MAX_RECURRENCE_DEGREE
+from cdsym.asymptotics.stepping import solve_recurrence
+from cdsym.christoffel import CDKernel
+from cdsym.errors import InputError
+from cdsym.limits import whole_number
+from cdsym.measures import Measure, as_measure
+from cdsym.records import Evidence, Record
+
+
+def line_measure(mu: Any, degree: int, precision: object) -> Measure:
+    """A user's measure, checked to lie on the line and to have orthogonal polynomials to `degree`."""
+    measure = as_measure(mu)
+    if measure.dim != 1:
+        raise InputError(f"wrong dimension: this needs a measure on a line, not in R^{measure.dim}")
+    check_line_degree(simplified(measure), degree)
+    if not has_infinite_support(measure):
+        rank = CDKernel(measure, degree, precision).rank
+        if rank <= degree:
+            raise InputError(
+                f"the measure has only {rank} atoms, within the precision of its data, so its "
+                f"orthogonal polynomials end at degree {rank - 1}"
+            )
+    return simplified(measure)
+
+
+def evidence_for(measure: Measure, precision: Precision) -> Evidence:
+    """How firmly values computed from the moments of `measure` are known."""
+    return (
+        "exact" if precision == "exact" else "certified" if measure.is_elementary else "estimated"
+    )
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Recurrence(Record):
+    """x P_k = a_{k+1} P_{k+1} + b_k P_k + a_k P_{k−1} for the orthonormal P_k, and P_0 = mass^−½.
+
+    `a` holds a_1 … a_n and `b` holds b_0 … b_{n−1}. The monic polynomials use `a_squared`.
+    """
+
+    a: Any
+    b: Any
+    a_squared: Any
+    mass: Any
+    precision: Precision
+    evidence: Evidence
+
+
+def recurrence(mu: Any, degree: int, precision: object = None) -> Recurrence:
+    """The three-term recurrence up to P_degree, from a closed form, moments or a weight.
+
+    The error of b_k is relative to |b_k| + a_{k+1}.
+
+    >>> import cdsym as cd
+    >>> recurrence(cd.Interval(), 3).a_squared
+    [1/3, 4/15, 9/35]
+    >>> recurrence(cd.Moments([1, 1, 2, 6, 24]), 2).b
+    [1, 3]
+    """
+    n = whole_number(degree, "the degree", 1, MAX_RECURRENCE_DEGREE)
+    chosen = choose_precision(precision, as_measure(mu).exact_by_default)
+    measure = line_measure(mu, n, precision)
+
+    def with_scales(balls: Balls) -> tuple[Array, Array]:
+        shifts, products = line_coefficients(measure, 2 * n, balls)
+        roots = balls.normalizers(products[1:])
+        positive = np.hstack([products, roots])
+        return np.hstack([shifts, positive]), np.hstack([abs(shifts) + roots, positive])
+
+    if chosen == "exact":
+        import sympy
+
+        values = deliver(
+            chosen,
+            lambda field: np.hstack(line_coefficients(measure, 2 * n, field)),
+            lambda: measure.constants(2 * n),
+        )
+        values = np.hstack([values, [sympy.sqrt(square) for square in values[n + 1 :]]])
+    else:
+        values = rounded(refine(with_scales, chosen, spare_bits(measure, n)), chosen)
+    b, (mass,), squares, a = map(as_vector, np.split(values, [n, n + 1, 2 * n + 1]))
+    return Recurrence(a, b, squares, mass, chosen, evidence_for(measure, chosen))
+
+
+def _step_with_slopes(column: Any, state: Any) -> list[Any]:
+    value, before, slope, slope_before = state
+    following = column[0] * slope - column[1] * slope_before + value
+    return [column[0] * value - column[1] * before, value, following, slope]
+
+
+def darboux(
+    coefficients: Coefficients, x: Scalar, y: Scalar | None, arithmetic: Arithmetic
+) -> tuple[Scalar, Scalar, Scalar]:
+    """K_n(x, y), p_n(x) and p_n(y), from b_k and c_k for k ≤ n. None stands for y = x."""
+    shifts, products = coefficients
+    norm, start = products.prod(), [*arithmetic.array([1, 0, 0, 0])]
+    ends = [
+        solve_recurrence(_step_with_slopes, np.array([t - shifts, products]), start, arithmetic)[
+            :, -1
+        ]
+        for t in ([x] if y is None else [x, y])
+    ]
+    p = [(slope * before - slope_before * top) / norm for top, before, slope, slope_before in ends]
+    if y is None:
+        return p[0], p[0], p[0]
+    return (ends[0][0] * ends[1][1] - ends[0][1] * ends[1][0]) / (norm * (x - y)), p[0], p[1]
+
+
+def cd_formula(mu: Any, degree: int, x: Any, y: Any = None, precision: object = None) -> Any:
+    """K_n(x, y) = a_{n+1} (P_{n+1}(x) P_n(y) − P_n(x) P_{n+1}(y))/(x − y) on the line.
+
+    Where y is x or omitted, it is the confluent form p_n = a_{n+1} (P′_{n+1} P_n − P′_n P_{n+1}).
+
+    >>> import cdsym as cd
+    >>> cd_formula(cd.Interval(), 7, "1/3", "-1/2"), cd_formula(cd.Interval(), 2, "1/3")
+    (25847/55296, 17/9)
+    """
+    n = whole_number(degree, "the degree", most=MAX_RECURRENCE_DEGREE)
+    points = [one_point(t, 1) for t in (x, x if y is None else y)]
+    given = [as_measure(mu), *points]
+    exact = all(part.exact_by_default for part in given) or any(p.is_symbolic for p in given)
+    chosen, measure = choose_precision(precision, exact), line_measure(mu, n, precision)
+    first, second = (exact_value(point.values().tolist()[0][0]) for point in points)
+
+    def values(arithmetic: Arithmetic) -> tuple[Scalar, Scalar, Scalar]:
+        # b_n cancels from both formulas, so the moment of order 2n + 1 is not needed.
+        shifts, products = line_coefficients(measure, 2 * n, arithmetic)
+        padded = Coefficients(np.hstack([shifts, arithmetic.zeros(1)]), products)
+        other = None if first == second else arithmetic.number(second)
+        return darboux(padded, arithmetic.number(first), other, arithmetic)
+
+    def with_scale(balls: Balls) -> tuple[Array, Any]:
+        kernel, left, right = values(balls)
+        return np.array([kernel]), (left * right).sqrt()
+
+    if chosen != "exact":
+        return rounded(refine(with_scale, chosen, spare_bits(measure, n)), chosen)[0]
+    constants = [*measure.constants(2 * n), first, second]
+    return deliver(chosen, lambda field: np.array(values(field)[:1]), lambda: constants)[0]
