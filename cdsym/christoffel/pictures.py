@@ -13,11 +13,13 @@ from cdsym.polynomials import monomial_count
 if TYPE_CHECKING:
     from cdsym.christoffel.kernel import CDKernel
 
+_MOST_ATOMS = 200_000
+
 
 def outline(measure: Measure) -> Array:
     """Points that show where a measure lies."""
     if isinstance(measure, Empirical):
-        return measure.cloud.floats
+        return measure.cloud.float_rows(slice(None, None, -(-len(measure.cloud) // _MOST_ATOMS)))
     if not any(isinstance(part, Moments) for part in measure.parts()):
         return measure.sample(2000, seed=0)
     unit = np.eye(measure.dim, dtype=int)
@@ -26,9 +28,9 @@ def outline(measure: Measure) -> Array:
     return np.asarray(mean + np.outer([-2, 2], np.sqrt(np.abs(square - mean**2))))
 
 
-def plot_kernel(kernel: "CDKernel", axes: Any, bounds: Any) -> Any:
-    """The figure behind `CDKernel.plot`."""
-    measure = kernel.measure
+def plot_kernel(kernel: "CDKernel", axes: Any, bounds: Any, level: float | None = None) -> Any:
+    """The figure behind `CDKernel.plot`, with `level` in red; by default the rank."""
+    measure, marked = kernel.measure, level or kernel.rank
     if measure.dim > 2:
         raise InputError(f"a plot needs one or two variables; the measure has {measure.dim}")
     points = outline(measure)
@@ -40,23 +42,25 @@ def plot_kernel(kernel: "CDKernel", axes: Any, bounds: Any) -> Any:
             raise InputError("p_n is finite only on the variety, and no point of it is known")
         values = kernel.diagonal(shown, "float")
         return plotting.values_at_points(shown, values, measure.names, label, axes)
-    low, high = points.min(axis=0), points.max(axis=0)
+    low, high = (
+        measure.cloud.bounds if isinstance(measure, Empirical) else as_points(points)[0].bounds
+    )
     margin = 0.15 * np.where(high > low, high - low, 1)
     low, high = low - margin, high + margin
     if bounds is not None:
-        sides = as_points(np.reshape(np.array(bounds, dtype=object), (-1, 2)), 2, "bounds")[
-            0
-        ].floats
+        sides = as_points(bounds, 2, "bounds")[0].floats
         if len(sides) != measure.dim or (sides[:, 0] >= sides[:, 1]).any():
             raise InputError("bounds must hold one pair (low, high) for each variable")
         low, high = sides.T
-    grids = np.linspace(low, high, 1001 if measure.dim == 1 else 201).T
+    grids = np.linspace(low, high, 1001 if measure.dim == 1 else 251).T
     nodes = np.column_stack([axis.ravel() for axis in np.meshgrid(*grids)])
     values = kernel.diagonal(nodes, "float")
     if measure.dim == 1:
         figure_axes = plotting.axes_for(axes)
-        figure_axes.axhline(kernel.rank, color="red", label="rank")
+        figure_axes.axhline(marked, color="red", label=f"{marked:.4g}")
         return plotting.curves(grids[0], {label: values}, measure.names[0], True, figure_axes)
     cloud = points if isinstance(measure, Empirical) else None
     values = values.reshape(len(grids[1]), len(grids[0]))
-    return plotting.level_sets(grids[0], grids[1], values, kernel.rank, measure.names, cloud, axes)
+    return plotting.level_sets(
+        grids[0], grids[1], values, marked, measure.names, cloud, axes, name=label
+    )

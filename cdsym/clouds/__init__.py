@@ -1,20 +1,20 @@
-"""Applications of the kernel to data."""
+"""Applications of the kernel to data: statistics, outliers, supports, densities and spectra.
 
-from cdsym.clouds.checking import CrossCheck, cross_check
-from cdsym.clouds.outliers import Outliers, find_outliers, outlier_scores
-from cdsym.clouds.regression import PolynomialFit, least_squares
-from cdsym.clouds.statistics import leave_one_out, leverage, mahalanobis, predictive_variance
+Everything here is built on `CDKernel` and `Points`. `ChristoffelDetector`, the scikit-learn
+estimator, loads on first use, so nothing else needs scikit-learn.
 
-__all__ = [
-    "CrossCheck",
-    "Outliers",
-    "PolynomialFit",
-    "cross_check",
-    "find_outliers",
-    "least_squares",
-    "leave_one_out",
-    "leverage",
-    "mahalanobis",
-    "outlier_scores",
-    "predictive_variance",
-]
+>>> import cdsym as cd
+>>> cd.clouds.leverage([0, 1, 2, 5], 1)
+[15/28, 9/28, 1/4, 25/28]
+>>> cloud = cd.clouds.shape("ring", 1000, seed=0)
+>>> cloud[3] = 0, 0
+>>> int(cd.outlier_scores(cloud).argmax())
+3
+"""
+
+import lazy_loader
+
+# The public names are listed in __init__.pyi; each loads its module on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+# Without scikit-learn, `from cdsym.clouds import *` must still work.
+__all__.remove("ChristoffelDetector")

@@ -83,7 +83,7 @@ class Ensemble:
         return np.where(self.scaling.breaks_a_constant(rows), 1 / self.atom, scores)
 
     def precise_scores(self, rows: Array, precision: Precision) -> Array:
-        """The scores of the same scaled coordinates, weights and relations, from moment matrices."""
+        """The scores for the same coordinates, weights and relations, from moment matrices."""
         import sympy
 
         coordinates = self.scaling.coordinates(rows)

@@ -6,6 +6,7 @@ import numpy as np
 
 from cdsym.arithmetic import Array, Floats, Precision, as_number, as_vector, choose_precision
 from cdsym.errors import FloatRangeError, InputError
+from cdsym.limits import whole_number
 from cdsym.measures import Empirical, Measure, Points, as_points
 
 
@@ -20,6 +21,11 @@ def probability(value: Any, name: str) -> float:
     if not 1e-300 < number < 1:
         raise InputError(f"{name} must lie strictly between 0 and 1; got {value}")
     return number
+
+
+def as_seed(seed: Any) -> int:
+    """A seed for NumPy's generator."""
+    return whole_number(seed, "the seed", most=2**128)
 
 
 def as_cloud(source: Any, dim: int | None = None) -> Points:

@@ -12,7 +12,7 @@ import numpy as np
 from cdsym.arithmetic import Array, Floats, as_vector, choose_precision
 from cdsym.clouds.columns import LINEAR_RANGE, Scaling
 from cdsym.clouds.ensemble import SUSPECT_WEIGHT, Ensemble
-from cdsym.clouds.inputs import float_points, probability
+from cdsym.clouds.inputs import as_seed, float_points, probability
 from cdsym.clouds.views import RANK_TOLERANCE
 from cdsym.errors import InputError
 from cdsym.limits import check_size, whole_number
@@ -57,7 +57,7 @@ def _fitter(cloud: Points, degree: int | None, seed: int) -> Callable[[Array], E
 
 
 def _fitted_rows(count: int, seed: int) -> Array:
-    random = np.random.default_rng(whole_number(seed, "the seed", most=2**64))
+    random = np.random.default_rng(as_seed(seed))
     return np.sort(random.choice(count, min(count, MAX_FITTED_ROWS), replace=False))
 
 
@@ -120,6 +120,18 @@ class Outliers(Record):
     def transform(self, x: Any) -> Array:
         """The scaled coordinates that the kernels see, without the constant columns."""
         return self._ensemble.scaling.coordinates(float_points(x, len(self.variables)).floats).T
+
+    def plot(self, axes: Any = None) -> Any:
+        """The score of each row, with the threshold and the outliers in red."""
+        from cdsym import plotting
+
+        axes = plotting.axes_for(axes)
+        rows, flagged = np.arange(len(self.scores)), self.scores > self.threshold
+        for chosen, color in ((~flagged, "0.5"), (flagged, "red")):
+            axes.plot(rows[chosen], self.scores[chosen], ".", ms=3, color=color, rasterized=True)
+        axes.axhline(self.threshold, color="red", linewidth=0.8)
+        axes.set(xlabel="row", ylabel="score", yscale="log")
+        return axes.figure
 
     @property
     def weights(self) -> Array:

@@ -54,7 +54,7 @@ class View:
 
 
 def _groups(dim: int, width: int, least: int, random: np.random.Generator) -> list[Array]:
-    """All sets of `width` columns if they are few, else random ones that cover the columns evenly."""
+    """All sets of `width` columns if they are few, else random ones that use each equally."""
     if math.comb(dim, width) <= least:
         return [*map(np.array, itertools.combinations(range(dim), width))]
     groups: list[Array] = []

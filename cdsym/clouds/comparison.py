@@ -1,0 +1,98 @@
+"""How much a change of measure can change the Christoffel function."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cdsym.arithmetic import (
+    Arithmetic,
+    Array,
+    Precision,
+    choose_precision,
+    deliver,
+    mp_context,
+)
+from cdsym.arithmetic.precision import bits_for
+from cdsym.christoffel import CDKernel
+from cdsym.clouds.inputs import with_guard_digits
+from cdsym.clouds.statistics import infinities
+from cdsym.errors import InputError
+from cdsym.measures import Measure, Mixture, as_measure
+from cdsym.measures.matrices import MomentTable
+from cdsym.polynomials import monomial_count
+from cdsym.records import Evidence, Record
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class PerturbationBounds(Record):
+    """lower ≤ Λ′_n(x)/Λ_n(x) ≤ upper for all x: the best bounds with lower·M ⪯ M′ ⪯ upper·M."""
+
+    lower: Any
+    upper: Any
+    degree: int
+    precision: Precision
+    evidence: Evidence
+
+
+def _largest_ratio(kernel: CDKernel, other: Measure, precision: Precision) -> Any:
+    """max ∫q² d(other) / ∫q² dμ: the top eigenvalue of the other's Gram matrix in μ's basis."""
+    measure, degree, route = kernel.measure, kernel.degree, kernel.route()
+    if kernel.rank < monomial_count(measure.dim, degree):
+        both = CDKernel(Mixture([(1, measure), (1, other)]), degree, kernel.precision)
+        if both.rank > kernel.rank:
+            return infinities(1, precision)[0]
+    table = MomentTable(other, degree)
+
+    def gram(arithmetic: Arithmetic) -> Array:
+        # In balls this is symmetric; exactly, it is similar to that and free of roots.
+        basis, norms = route.basis(arithmetic)
+        moved = arithmetic.matmul(table.matrix(arithmetic), basis)
+        scales = arithmetic.normalizers(norms)
+        return np.asarray(arithmetic.matmul(basis.T, moved) / np.outer(norms / scales, scales))
+
+    matrix = deliver(
+        precision, gram, lambda: [*route.constants(), *other.constants(2 * degree)], True
+    )
+    if precision == "float":
+        return np.linalg.eigvalsh(matrix)[-1]
+    if precision == "exact":
+        import sympy
+
+        polynomial = sympy.Matrix(matrix).charpoly()
+        if not all(coefficient.is_Rational for coefficient in polynomial.coeffs()):
+            raise InputError("exact bounds need rational moments; ask for a number of digits")
+        return polynomial.real_roots()[-1]
+    import mpmath
+
+    context = mp_context(bits_for(precision))
+    largest = max(context.eigsy(context.matrix(matrix.tolist()), eigvals_only=True))
+    return mpmath.mp.make_mpf(largest._mpf_)
+
+
+def perturbation_bounds(
+    measure: Any, perturbed: Any, degree: int, precision: object = None
+) -> PerturbationBounds:
+    """Bounds on Λ_n of `perturbed` over Λ_n of `measure` at every point; floats by default.
+
+    `upper` is infinite if mass has left the variety, and `lower` is zero if the variety shrank.
+
+    >>> import cdsym as cd
+    >>> bounds = perturbation_bounds(cd.Interval(), cd.Empirical([-1, 0, 1]), 1, "exact")
+    >>> bounds.lower, bounds.upper
+    (1, 2)
+    """
+    first, second = as_measure(measure), as_measure(perturbed)
+    if first.dim != second.dim:
+        raise InputError(f"wrong dimension: the measures live in R^{first.dim} and R^{second.dim}")
+    chosen = choose_precision(precision, exact_by_default=False)
+    upper, inverse = (
+        _largest_ratio(CDKernel(base, degree, chosen), other, with_guard_digits(chosen))
+        for base, other in ((first, second), (second, first))
+    )
+    lower = 1 / inverse
+    if isinstance(chosen, int) and inverse != math.inf:
+        lower = deliver(chosen, lambda balls: 1 / balls.array([inverse]))[0]
+    evidence: Evidence = "exact" if chosen == "exact" else "estimated"
+    return PerturbationBounds(lower, upper, degree, chosen, evidence)

@@ -1,0 +1,208 @@
+"""The kernel after point masses are added or removed, as an update of low rank."""
+
+from typing import Any
+
+import numpy as np
+
+from cdsym.arithmetic import (
+    Arithmetic,
+    Array,
+    Balls,
+    Number,
+    Precision,
+    deliver,
+    refine,
+    rounded,
+    sign,
+)
+from cdsym.christoffel import CDKernel
+from cdsym.clouds.inputs import one_or_all, precision_for
+from cdsym.clouds.statistics import infinities
+from cdsym.errors import InputError
+from cdsym.limits import check_size
+from cdsym.measures import Empirical, Mixture, Points, as_points
+from cdsym.measures.points import slices
+
+MAX_POINT_MASSES = 2_000
+
+# How far the update may magnify the errors of float values, which are well within their promise.
+_MOST_MAGNIFICATION = 20
+_CHUNK_ENTRIES = 1 << 20
+
+
+class UpdatedKernel:
+    """The kernel of μ + Σ t_j δ(a_j), from that of μ. `add_point_masses` makes one."""
+
+    def __init__(self, kernel: CDKernel, atoms: Points, masses: Points, normalize: bool) -> None:
+        self.base, self.degree, self.rank = kernel, kernel.degree, kernel.rank
+        self._atoms, self._masses, self._normalize = atoms, masses, normalize
+
+    def __repr__(self) -> str:
+        return f"UpdatedKernel({self.base} with {len(self._atoms):,} point masses)"
+
+    def _total_mass(self, arithmetic: Arithmetic) -> Any:
+        if not self._normalize:
+            return arithmetic.number(1)
+        own = self.base.measure.moments(np.zeros((1, self._atoms.dim), dtype=int), arithmetic)[0]
+        return own + self._masses.coordinates(arithmetic).sum()
+
+    def _constants(self, *sides: Points) -> list[Number]:
+        tables = self._atoms, self._masses, *sides
+        return [*self.base.route().constants(), *(c for table in tables for c in table.constants)]
+
+    def _precisely(self, x: Points, y: Points, precision: Precision, arithmetic: Arithmetic) -> Any:
+        """K′(x, y), K′(x, x) and K′(y, y), in pairs."""
+        route = self.base.route(precision)
+        atoms, first, second = (
+            route.factors(points.coordinates(arithmetic), arithmetic)
+            for points in (self._atoms, x, y)
+        )
+        inverse_masses = arithmetic.eye(len(self._atoms)) / self._masses.coordinates(arithmetic)
+        capacitance = inverse_masses + arithmetic.matmul(atoms[0].T, atoms[1])
+
+        def updated(right: Array) -> Array:
+            shares = arithmetic.solve(capacitance, arithmetic.matmul(atoms[0].T, right))
+            return np.asarray(right - arithmetic.matmul(atoms[1], shares))
+
+        from_x = updated(first[1])
+        from_y = from_x if y is x else updated(second[1])
+        pairs = (first[0], from_y), (first[0], from_x), (second[0], from_y)
+        return [(left * right).sum(axis=0) * self._total_mass(arithmetic) for left, right in pairs]
+
+    def _values(self, x: Points, y: Points, precision: Precision, power: int = 1) -> Array:
+        if precision == "exact":
+            return deliver(
+                precision,
+                lambda field: self._precisely(x, y, precision, field)[0] ** power,
+                lambda: self._constants(x, y),
+            )
+
+        def with_scales(balls: Balls) -> tuple[Array, Array]:
+            values, left, right = self._precisely(x, y, precision, balls)
+            return values**power, balls.normalizers(left * right) ** power
+
+        return rounded(refine(with_scales, precision), precision)
+
+    def _float_diagonal(self, x: Points) -> Array:
+        """p′ from float values of the kernel; NaN where the subtraction would cancel too much."""
+        masses, own = self._masses.floats[:, 0], self.base.matrix(self._atoms, precision="float")
+        total = masses.sum() + self.base.measure.moment((0,) * x.dim, "float")
+        diagonal, values = self.base.diagonal(x, "float"), np.full(len(x), np.nan)
+        inverse = np.linalg.pinv(np.diag(1 / masses) + own, rcond=0, hermitian=True)
+        if np.linalg.cond(inverse) > 1e6 or total < np.abs(masses).sum() / 1e3:
+            return values
+        for rows in slices(len(x), max(1, _CHUNK_ENTRIES // len(masses))):
+            cross = self.base.matrix(self._atoms, x.take(rows), "float")
+            shares = inverse @ cross
+            updated = diagonal[rows] - (cross * shares).sum(axis=0)
+            sizes = np.sqrt(diagonal[rows]) + np.sqrt(np.diag(own)) @ np.abs(shares)
+            values[rows] = np.where(sizes**2 < _MOST_MAGNIFICATION * updated, updated, np.nan)
+        return np.asarray(values * total) if self._normalize else values
+
+    def _precision(self, precision: object, *points: Points) -> Precision:
+        inputs = self.base.measure, self._atoms, self._masses, *points
+        return precision_for(self.base.precision if precision is None else precision, *inputs)
+
+    def _on_diagonal(self, x: Any, precision: object, power: int) -> Any:
+        points, single = as_points(x, self._atoms.dim)
+        chosen = self._precision(precision, points)
+        values, pending = (
+            infinities(len(points), chosen) ** power,
+            self.base.contains(points, chosen),
+        )
+        if chosen == "float" and pending.any():
+            with np.errstate(all="ignore"):
+                values[pending] = self._float_diagonal(points.take(pending)) ** power
+            pending = np.isnan(values)
+        if pending.any():
+            rest = points.take(pending)
+            values[pending] = self._values(rest, rest, chosen, power)
+        return one_or_all(values, single)
+
+    def diagonal(self, x: Any, precision: object = None) -> Any:
+        """p_n(x) of the changed measure."""
+        return self._on_diagonal(x, precision, 1)
+
+    def christoffel(self, x: Any, precision: object = None) -> Any:
+        """Λ_n(x) of the changed measure."""
+        return self._on_diagonal(x, precision, -1)
+
+    def __call__(self, x: Any, y: Any, precision: object = None) -> Any:
+        """K_n(x, y). Two lists of points are taken in pairs; a single point goes with each."""
+        (left, left_single), (right, right_single) = (as_points(p, self._atoms.dim) for p in (x, y))
+        if len({len(left), len(right)} - {1}) > 1:
+            raise InputError(f"cannot pair {len(left)} points with {len(right)}")
+        chosen = self._precision(precision, left, right)
+        if not all(self.base.contains(side, chosen).all() for side in (left, right)):
+            raise InputError(
+                "a point is off the variety of the measure, where K(x, y) is undefined"
+            )
+        return one_or_all(self._values(left, right, chosen), left_single and right_single)
+
+
+def _require_full_rank(kernel: CDKernel, atoms: Points, masses: Points, removed: Array) -> None:
+    """Refuse to remove mass unless every polynomial keeps some of its norm."""
+    route = kernel.route()
+
+    def remainder(balls: Balls) -> tuple[Array, int]:
+        left, right = route.factors(atoms.coordinates(balls), balls)
+        t, values = masses.coordinates(balls)[0], balls.matmul(left.T, right)
+        block, cross = values[np.ix_(removed, removed)], values[np.ix_(~removed, removed)]
+        if not removed.all():
+            capacitance = balls.eye(len(cross)) / t[~removed] + values[np.ix_(~removed, ~removed)]
+            block = block - balls.matmul(cross.T, balls.solve(capacitance, cross))
+        roots = balls.normalizers(-t[removed])
+        return balls.eye(len(roots)) - block * np.outer(roots, roots), 1
+
+    weights = np.sqrt(np.abs(masses.floats[:, 0]))
+    if removed.all():
+        # Float values settle the usual case, in which most of every norm is left.
+        taken = kernel.matrix(atoms, precision="float") * np.outer(weights, weights)
+        if np.linalg.eigvalsh(taken)[-1] < 1 - 1e-4:
+            return
+    if np.linalg.eigvalsh(refine(remainder, "float").astype(float))[0] < 1e-13:
+        raise InputError(
+            "removing these masses leaves a moment matrix of lower rank, or one that is not "
+            "positive; remove no more than is there, or make a new CDKernel of what remains"
+        )
+
+
+def add_point_masses(
+    kernel: CDKernel, points: Any, masses: Any, normalize: bool = True
+) -> UpdatedKernel | CDKernel:
+    """The kernel of μ + Σ t_j δ(a_j), scaled to mass 1 by default. A negative mass removes.
+
+    K′(x, y) = K(x, y) − [K(x, a_i)] (diag(1/t) + [K(a_i, a_j)])⁻¹ [K(a_j, y)], so nothing is fitted
+    again. An atom off the variety of μ raises the rank, and then a new `CDKernel` is returned.
+
+    >>> import cdsym as cd
+    >>> kernel = cd.CDKernel([0, 1, 2, 5], 1)
+    >>> add_point_masses(kernel, 5, "-1/4").diagonal(5)
+    25
+    """
+    if not isinstance(kernel, CDKernel):
+        raise InputError(f"the first argument must be a CDKernel; got {kernel!r:.60}")
+    atoms = Empirical(as_points(points, kernel.measure.dim)[0]).cloud
+    given, one_for_all = as_points(masses, 1, "masses")
+    check_size(len(atoms), MAX_POINT_MASSES, "the number of point masses", "make a new CDKernel")
+    if not one_for_all and len(given) != len(atoms):
+        raise InputError(f"there are {len(atoms)} points but {len(given)} masses")
+    weights = given.take(np.arange(len(atoms)) % len(given))
+    signs = np.array([sign(mass) for mass in weights.values()[:, 0].tolist()])
+    if (signs == 0).all():
+        raise InputError("all masses are zero, so nothing changes")
+    atoms, weights, removed = (
+        atoms.take(signs != 0),
+        weights.take(signs != 0),
+        signs[signs != 0] == -1,
+    )
+    if not kernel.contains(atoms).all():
+        if removed.any():
+            raise InputError(
+                "an atom lies off the variety; add it and remove mass in separate steps"
+            )
+        parts = [(1, kernel.measure), (1, Empirical(atoms, weights, normalize=False))]
+        return CDKernel(Mixture(parts, normalize), kernel.degree, kernel.precision, kernel.noise)
+    if removed.any():
+        _require_full_rank(kernel, atoms, weights, removed)
+    return UpdatedKernel(kernel, atoms, weights, normalize)
