@@ -24,7 +24,7 @@ def compare(
     target: float,
     agree: Callable[[Any, Any], bool] | None = None,
 ) -> None:
-    """Print cdsym against the fastest of `peers`; `agree(ours, theirs)` checks that one's answer."""
+    """Print cdsym against the fastest of `peers`; `agree(ours, theirs)` checks its answer."""
     our_time, our_result = timed(ours)
     runs = {name: timed(peer) for name, peer in peers.items()}
     name = min(runs, key=lambda name: runs[name][0])

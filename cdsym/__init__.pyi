@@ -1,7 +1,9 @@
 from . import asymptotics as asymptotics
+from . import claims as claims
 from . import clouds as clouds
 from . import cones as cones
 from . import energy as energy
+from . import fixtures as fixtures
 from . import varieties as varieties
 from .asymptotics import christoffel_sequence as christoffel_sequence
 from .christoffel import CDKernel as CDKernel

@@ -1,5 +1,7 @@
 """Exact arithmetic in the rationals, on FLINT."""
 
+from typing import Any
+
 import flint
 import numpy as np
 
@@ -32,7 +34,7 @@ class Rationals(ExactArithmetic):
     def echelon(self, matrix: Array) -> tuple[list[int], Array]:
         width = matrix.shape[1]
         # A rank modulo a prime is a lower bound, so it settles the common case of full rank.
-        if len(matrix) >= width and _rank_modulo_prime(matrix) == width:
+        if len(matrix) >= width and modulo_prime(matrix).rank() == width:
             return list(range(width)), self.eye(width)
         reduced, rank = to_flint(flint.fmpq_mat, matrix).rref()
         rows = from_flint(reduced)[:rank]
@@ -42,11 +44,26 @@ class Rationals(ExactArithmetic):
         return each(to_sympy, values)
 
 
-def _rank_modulo_prime(matrix: Array) -> int:
-    try:
-        return int(flint.nmod_mat(*matrix.shape, matrix.ravel().tolist(), _PRIME).rank())
-    except ZeroDivisionError:
-        return 0
+def modulo_prime(matrix: Array) -> Any:
+    """A rational matrix modulo a large prime that divides no denominator."""
+    prime = flint.fmpz(_PRIME)
+    while True:
+        try:
+            return flint.nmod_mat(*matrix.shape, matrix.ravel().tolist(), int(prime))
+        except ZeroDivisionError:
+            prime -= 2
+            while not prime.is_prime():
+                prime -= 2
+
+
+def modular_pivots(matrix: Array) -> list[int]:
+    """Columns that are independent of those before them, modulo a prime and so certainly."""
+    reduced, rank = modulo_prime(matrix).rref()
+    pivots: list[int] = []
+    for column in range(matrix.shape[1]):
+        if len(pivots) < rank and reduced[len(pivots), column] != 0:
+            pivots.append(column)
+    return pivots
 
 
 RATIONALS = Rationals()

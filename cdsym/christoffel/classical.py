@@ -5,6 +5,7 @@ polynomials h^k P_k(u/h), whose weight depends on the degree m of the later fact
 recurrences are homogeneous in (u, h), so no root or quotient of a coordinate is taken.
 """
 
+import math
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ import numpy as np
 from cdsym.arithmetic import Arithmetic, Array, Scalar
 from cdsym.measures import Jacobi, Measure, Normal, Product, Pushforward, Simplex, Sphere
 from cdsym.measures.round import Radial
+from cdsym.polynomials import monomial_count
 
 
 class Basis(NamedTuple):
@@ -32,6 +34,12 @@ def sphere_factors(measure: Measure) -> int | None:
         return None
     counts = [sphere_factors(part) for part in measure.components]
     return None if None in counts else sum(filter(None, counts))
+
+
+def hilbert_of_quadrics(dim: int, count: int, degree: int) -> int:
+    """The rank at `degree` on a complete intersection of `count` quadrics, such as spheres."""
+    terms = (math.comb(count, j) * monomial_count(dim, degree - 2 * j) for j in range(count + 1))
+    return sum((-1) ** j * term for j, term in enumerate(terms))
 
 
 def jacobi_coefficients(

@@ -1,6 +1,5 @@
 """The kernel of a measure whose orthogonal basis is known."""
 
-import math
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cdsym.arithmetic import Arithmetic, Array, Floats, Number, Scalar, exact_arithmetic
-from cdsym.christoffel.classical import Basis, classical_basis, sphere_factors
+from cdsym.christoffel.classical import Basis, classical_basis, hilbert_of_quadrics, sphere_factors
 from cdsym.christoffel.moment_route import MomentRoute
 from cdsym.christoffel.relations import Relations
 from cdsym.christoffel.route import FloatBasis, Route
@@ -31,20 +30,15 @@ class ClassicalRoute(Route):
         super().__init__(measure, degree, noise, exact_inputs)
         self._spheres = sphere_factors(measure) or 0
         what = f"the number of polynomials at degree {degree:,} in dimension {measure.dim}"
-        check_size(self._rank(degree), MAX_CLOSED_FORM_BASIS, what)
-
-    def _rank(self, degree: int) -> int:
-        # Each sphere is one quadric, and together they form a complete intersection.
-        return sum(
-            (-1) ** j
-            * math.comb(self._spheres, j)
-            * monomial_count(self.measure.dim, degree - 2 * j)
-            for j in range(self._spheres + 1)
+        check_size(
+            hilbert_of_quadrics(measure.dim, self._spheres, degree), MAX_CLOSED_FORM_BASIS, what
         )
 
     @cached_property
     def hilbert_function(self) -> list[int]:
-        return [self._rank(degree) for degree in range(self.degree + 1)]
+        return [
+            hilbert_of_quadrics(self.measure.dim, self._spheres, n) for n in range(self.degree + 1)
+        ]
 
     @property
     def evidence(self) -> Evidence:

@@ -90,7 +90,7 @@ class CDKernel:
         return self._routes[exact_inputs]
 
     def _precision(self, precision: object, *points: Points) -> Precision:
-        given = [self.measure, *points]
+        given: list[Measure | Points] = [self.measure, *points]
         exact = all(part.exact_by_default for part in given) or any(p.is_symbolic for p in given)
         return choose_precision(check_precision(precision) or self.precision, exact)
 

@@ -72,7 +72,7 @@ class Frame:
         if noise is not None:
             return Tolerance(REACH * noise, 0 * noise)
         own = relative_uncertainty(own_bits) if own_bits else Fraction(0)
-        relative = REACH * np.maximum(points.relative_uncertainty, own)
+        relative = REACH * each(lambda given: max(given, own), points.relative_uncertainty)
         return Tolerance(relative * self.sizes if relative.any() else relative, relative)
 
 

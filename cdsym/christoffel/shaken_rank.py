@@ -15,7 +15,7 @@ from cdsym.arithmetic import Array, Balls, NeedsMoreBits, each, with_enough_bits
 from cdsym.arithmetic.balls import log2_size, magnitude
 from cdsym.christoffel.orthogonalization import NOT_POSITIVE
 from cdsym.errors import NotPositiveError, UndecidedError
-from cdsym.measures import Moments
+from cdsym.measures import Measure, Moments
 from cdsym.measures.matrices import MomentTable
 from cdsym.progress import track
 
@@ -23,7 +23,7 @@ _COPIES = 3
 # Exact moments that are known only numerically are resolved to this many bits.
 TRANSCENDENTAL_BITS = 100
 # Pivots of uncertain moments sink steadily into the noise; only a jump this large marks a rank.
-_GAP_BITS = 14
+GAP_BITS = 14
 
 
 @dataclass(frozen=True)
@@ -37,26 +37,39 @@ class ShakenRank:
     bits: int
 
 
+def shaken_tables(table: MomentTable, noise: Array | None) -> list[MomentTable]:
+    """The moments of a few shaken copies of the measure; the same copies every time."""
+    random = np.random.default_rng(0)
+    return [MomentTable(table.measure.shaken(random, noise), table.degree) for _ in range(_COPIES)]
+
+
+def margin_bits(measure: Measure, noise: Array | None) -> int:
+    """How far above rounding a pivot must lie for the next to be resolved down to its noise."""
+    data_bits = measure.inexact_bits or TRANSCENDENTAL_BITS
+    if noise is not None and noise.any():
+        finest = min(size for size in noise if size)
+        data_bits = max(30, finest.denominator.bit_length() - finest.numerator.bit_length())
+    return 2 * data_bits + 40
+
+
 def shaken_rank(
     table: MomentTable, noise: Array | None, shake: bool = True, counts: Array | None = None
 ) -> ShakenRank:
     """Decide the rank degree by degree; with `counts`, choose so many monomials of each degree."""
     measure = table.measure
-    random = np.random.default_rng(0)
-    copies = [measure.shaken(random, noise) for _ in range(_COPIES if shake else 0)]
-    tables = [table, *(MomentTable(copy, table.degree) for copy in copies)]
-    data_bits = measure.inexact_bits or TRANSCENDENTAL_BITS
-    if noise is not None and noise.any():
-        finest = min(size for size in noise if size)
-        data_bits = max(30, finest.denominator.bit_length() - finest.numerator.bit_length())
-    margin = 2 * data_bits + 40
-    result = with_enough_bits(
-        lambda balls: _eliminate(tables, margin, counts, balls), margin + 64 + 12 * table.degree
-    )
+    tables = [table, *(shaken_tables(table, noise) if shake else [])]
+    margin = margin_bits(measure, noise)
+
+    def attempt(balls: Balls) -> ShakenRank:
+        grams = np.array([each_table.matrix(balls) for each_table in tables])
+        suspect = not measure.certainly_positive
+        return eliminate(grams, table.exponents, margin, counts, balls, suspect)
+
+    result = with_enough_bits(attempt, margin + 64 + 12 * table.degree)
     from_moments = any(isinstance(part, Moments) for part in measure.parts())
-    if shake and from_moments and result.relations.size and result.significance.min() < _GAP_BITS:
+    if shake and from_moments and result.relations.size and result.significance.min() < GAP_BITS:
         first = int(
-            table.exponents[result.standard[np.argmax(result.significance < _GAP_BITS)]].sum()
+            table.exponents[result.standard[np.argmax(result.significance < GAP_BITS)]].sum()
         )
         raise UndecidedError(
             f"the moments are too imprecise to decide the rank beyond degree {first}: the pivots "
@@ -65,19 +78,27 @@ def shaken_rank(
     return result
 
 
-def _eliminate(
-    tables: list[MomentTable], margin: int, counts: Array | None, balls: Balls
+def eliminate(
+    grams: Array,
+    exponents: Array,
+    margin: int,
+    counts: Array | None,
+    balls: Balls,
+    may_be_indefinite: bool = False,
 ) -> ShakenRank:
-    exponents = tables[0].exponents
-    first = tables[0].matrix(balls)
+    """Graded elimination on a Gram matrix and its shaken copies.
+
+    Every pivot that is kept must lie `margin` bits above the rounding errors.
+    """
+    first = grams[0]
     tiny = flint.arb(2) ** (20 - balls.bits)
     sizes = balls.midpoint(balls.normalizers(balls.midpoint(abs(np.diag(first)))))
     inverses = each(lambda size: 1 / size if size != 0 else size, sizes)
     rounding = tiny + 16 * magnitude(each(flint.arb.rad, first) * np.outer(inverses, inverses))
     if not rounding < 1e-6:
         raise NeedsMoreBits
-    schur = balls.midpoint(np.array([table.matrix(balls) for table in tables]))
-    columns = np.array([balls.eye(len(exponents))] * len(tables))
+    schur = balls.midpoint(grams)
+    columns = np.array([balls.eye(len(exponents))] * len(grams))
     standard: list[int] = []
     relations, significance = [], []
     start = 0
@@ -89,7 +110,7 @@ def _eliminate(
         rest = np.setdiff1d(np.arange(schur.shape[1]), chosen)
         schur, columns = _eliminated(schur, columns, chosen, rest, balls)
         nulls = width - len(chosen)
-        if nulls and not tables[0].measure.certainly_positive:
+        if nulls and may_be_indefinite:
             _require_null_rows(schur, noise[rest[:nulls]], reach[rest] ** 2 * rounding, balls)
         standard += [start + place for place in chosen]
         significance += levels
@@ -137,7 +158,7 @@ def _pivots(
         pivot, left = left[best], np.delete(left, best)
         row = balls.midpoint(block[:, pivot, left])
         factors = balls.midpoint(row / pivots[:, best, None])
-        block[np.ix_(range(len(block)), left, left)] -= factors[:, :, None] * row[:, None, :]
+        block[np.ix_(np.arange(len(block)), left, left)] -= factors[:, :, None] * row[:, None, :]
         reach[left] += abs(factors[0]) * reach[pivot]
         chosen.append(int(pivot))
         levels.append(float(ratios[best]))
@@ -150,10 +171,11 @@ def _eliminated(
     """Each copy's Schur complement, and its polynomials made orthogonal to the `chosen` ones."""
     if not chosen:
         return schur, columns
+    taken = np.array(chosen)
     matrices, polynomials = [], []
     for matrix, basis in zip(schur, columns, strict=True):
-        across = matrix[np.ix_(chosen, rest)]
-        factors = balls.midpoint(balls.solve(matrix[np.ix_(chosen, chosen)], across))
+        across = matrix[np.ix_(taken, rest)]
+        factors = balls.midpoint(balls.solve(matrix[np.ix_(taken, taken)], across))
         matrices.append(matrix[np.ix_(rest, rest)] - balls.matmul(across.T, factors))
         polynomials.append(basis[:, rest] - balls.matmul(basis[:, chosen], factors))
     return balls.midpoint(np.array(matrices)), balls.midpoint(np.array(polynomials))

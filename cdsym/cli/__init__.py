@@ -14,6 +14,8 @@ COMMANDS = {
     "christoffel": "Evaluate or plot the Christoffel function.",
     "outliers": "Score the rows of a table by how outlying they are.",
     "energy": "Find the minimum-energy measure of a kernel on a domain or on points.",
+    "check": "Check mathematical claims numerically: the catalogue, or your own.",
+    "fixtures": "Export exact test cases for other implementations, and grade them.",
 }
 
 

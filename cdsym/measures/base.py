@@ -82,7 +82,7 @@ class Measure(ABC):
         """The binary precision of the least precise input; 0 if all are exact."""
         inexact = [value for value in self.parameters if not is_exact(value)]
         bits = [part.inexact_bits for part in self.components]
-        return min(filter(None, [*bits, inexact and significant_bits(inexact)]), default=0)
+        return min(filter(None, [*bits, significant_bits(inexact) if inexact else 0]), default=0)
 
     @property
     def is_symbolic(self) -> bool:
@@ -124,7 +124,7 @@ class Measure(ABC):
         """The coordinates, as plain SymPy symbols."""
         return symbols(self.names)
 
-    def moment(self, exponent: int | Sequence[int], precision: object = None) -> Any:
+    def moment(self, exponent: int | Sequence[int] | Array, precision: object = None) -> Any:
         """The moment ∫ x^exponent dμ.
 
         >>> import cdsym as cd

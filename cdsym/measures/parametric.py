@@ -85,7 +85,14 @@ class Parametric(Measure):
         import sympy
 
         jacobian = sympy.Matrix(self.coordinates).jacobian([t for t, _, _ in self.ranges])
-        square = sympy.factor(sympy.trigsimp(sympy.expand((jacobian.T * jacobian).det())))
+        square = sympy.expand(sympy.expand_trig((jacobian.T * jacobian).det()))
+        # Modulo sin² + cos² = 1, one of two normal forms usually shows the square factors.
+        forms = [
+            sympy.factor(_without_squares(square, *pair))
+            for pair in ((sympy.sin, sympy.cos), (sympy.cos, sympy.sin))
+        ]
+        simplified = sympy.factor(sympy.trigsimp(forms[0]))
+        square = min([*forms, simplified], key=lambda form: _root_size(sympy.sqrt(form)))
         if square == 0:
             raise InputError("the parametrisation is degenerate: it has no length or area")
         element = sympy.sqrt(square)
@@ -134,14 +141,18 @@ class Parametric(Measure):
 
         parameters = [t for t, _, _ in self.ranges]
         formulas = [sympy.expand_trig(f) for f in [*self.coordinates, self.weight]]
-        polynomials, options = sympy.parallel_poly_from_expr([*formulas, *parameters])
-        functions = tuple(g for g in options.gens if g.has(*parameters))
+        # SymPy's polynomials take any function as a variable, except a Piecewise.
+        pieces = {p: sympy.Dummy() for f in formulas for p in f.atoms(sympy.Piecewise)}
+        masked = [f.xreplace(pieces) for f in formulas]
+        polynomials, options = sympy.parallel_poly_from_expr([*masked, *parameters])
+        functions = tuple(g for g in options.gens if g.has(*parameters, *pieces.values()))
         constants = [g for g in options.gens if g not in functions]
         terms = []
         for polynomial in polynomials[: len(formulas)]:
             ordered = polynomial.reorder(*functions, *constants)
             terms.append((ordered.eject(*constants) if constants else ordered).as_dict())
-        return functions, terms
+        unmasked = {mask: piece for piece, mask in pieces.items()}
+        return tuple(function.xreplace(unmasked) for function in functions), terms
 
     @cached_property
     def is_elementary(self) -> bool:
@@ -242,6 +253,27 @@ class Density(Parametric):
         ranges = [(x, *side) for x, side in zip(domain.variables, domain.bounds, strict=True)]
         formula = in_variables(_as_formula(density, "the density"), domain.names)
         super().__init__(domain.variables, *ranges, weight=formula, normalize=normalize)
+
+
+def _without_squares(expression: Any, function: Any, partner: Any) -> Any:
+    """`expression` with function(a)² replaced by 1 − partner(a)² throughout."""
+    import sympy
+
+    powers = [
+        p for p in expression.atoms(sympy.Pow) if p.base.func is function and p.exp.is_Integer
+    ]
+    lowered = {
+        p: p.base ** (p.exp % 2) * (1 - partner(*p.base.args) ** 2) ** (p.exp // 2) for p in powers
+    }
+    return sympy.expand(expression.xreplace(lowered))
+
+
+def _root_size(expression: Any) -> int:
+    """How much of `expression` stands under a root."""
+    import sympy
+
+    roots = [power for power in expression.atoms(sympy.Pow) if not power.exp.is_Integer]
+    return sum(sympy.count_ops(power.base) for power in roots)
 
 
 def _breakpoints(formula: Any, ranges: Sequence[Any], strict: bool = False) -> set[Any]:

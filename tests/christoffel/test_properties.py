@@ -1,5 +1,6 @@
 """Identities that every kernel satisfies, on seeded random input and in every precision."""
 
+import itertools
 import pickle
 import random
 from fractions import Fraction
@@ -159,7 +160,7 @@ def test_christoffel_function_decreases(name, precision):
     values = [cd.CDKernel(measure, n, precision).christoffel(point)[0] for n in range(6)]
     assert float(values[0]) == pytest.approx(1) and values[-1] < 0.6
     slack = 1 if precision == "exact" else 1 + 1e-8
-    assert all(low <= high * slack for high, low in zip(values, values[1:], strict=False))
+    assert all(low <= high * slack for high, low in itertools.pairwise(values))
 
 
 @every_precision

@@ -1,0 +1,27 @@
+"""How far a search goes when no `max_degree` is given. docs/equations.md states these figures."""
+
+from dataclasses import dataclass
+
+from cdsym.limits import MAX_MATRIX_ORDER
+
+HIGHEST_DEGREE = 12
+# Polynomials under consideration at one degree: a basis on the support, and the candidates.
+POLYNOMIALS_FOR_POINTS = 400
+MONOMIALS_FOR_MEASURES = 220
+MONOMIALS_IN_HIGH_PRECISION = 85
+# Every search reaches the quadrics, if there are no more than this.
+QUADRICS = 1_400
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Up to `max_degree` if there is one; else while a degree has at most `size` polynomials."""
+
+    max_degree: int | None
+    size: int
+
+    def allows(self, degree: int, polynomials: int) -> bool:
+        if self.max_degree is not None:
+            return degree <= self.max_degree and polynomials <= MAX_MATRIX_ORDER
+        most = max(self.size, QUADRICS) if degree <= 2 else self.size
+        return degree <= HIGHEST_DEGREE and polynomials <= most

@@ -1,0 +1,130 @@
+"""The exact search: for exact measures, and for rational, algebraic or symbolic points."""
+
+from itertools import islice
+
+import numpy as np
+
+from cdsym.arithmetic import RATIONALS, Array, ExactArithmetic, Floats
+from cdsym.arithmetic.rationals import modulo_prime
+from cdsym.christoffel.exact_rank import exact_degrees
+from cdsym.measures import Empirical, Measure, Points
+from cdsym.polynomials import (
+    graded_exponents,
+    monomial_count,
+    monomial_values,
+    next_candidates,
+    positions,
+)
+from cdsym.varieties.budget import Budget
+from cdsym.varieties.generators import (
+    Findings,
+    Generator,
+    exact_generators,
+    multiples,
+    too_few_points,
+)
+from cdsym.varieties.independence import exactly_new
+from cdsym.varieties.sparsity import monomials_in, shortened, variable_sets
+
+_FEW_VARIABLES = 6
+_MOST_MONOMIALS_TO_SCREEN = 700
+
+
+def search_exactly(measure: Measure, budget: Budget, is_sample: bool = False) -> Findings:
+    """Minimal generators, degree by degree.
+
+    In a sample, an equation counts only if it would also be found with any one point left out.
+    """
+    findings = Findings(exact=True)
+    standard = np.zeros((1, measure.dim), dtype=np.int64)
+    steps = exact_degrees(measure)
+    while not findings.closed:
+        degree = findings.complete_degree + 1
+        size = monomial_count(measure.dim, degree)
+        if isinstance(measure, Empirical):
+            size = len(standard) + len(next_candidates(standard, degree))
+        if not budget.allows(degree, size):
+            break
+        step = next(steps)
+        if is_sample and step.relations.size:
+            assert isinstance(measure, Empirical)
+            if doubt := _rests_on_single_points(measure.cloud, step.standard, step.field, degree):
+                findings.doubt = doubt
+                break
+        candidates = exact_generators(step.exponents, step.relations, step.field)
+        candidates.sort(key=lambda generator: generator.complexity)
+        new = shortened(exactly_new(candidates, findings.generators), findings.generators)
+        findings.generators += _in_fewer_variables(new, findings.generators)
+        findings.closed = len(step.standard) == len(standard)
+        standard = step.standard
+        findings.hilbert_function.append(len(standard))
+    return findings
+
+
+def _rests_on_single_points(
+    points: Points, standard: Array, field: ExactArithmetic, degree: int
+) -> str | None:
+    """The doubt, if leaving out some point lowers the rank. A repeated point counts once."""
+    order = np.random.default_rng(0).permutation(len(points))
+    taken = len(standard) + 8
+    while True:
+        distinct = dict.fromkeys(map(tuple, points.values(order[:taken]).tolist()))
+        if len(distinct) > len(standard):
+            coordinates = field.array(np.array([*distinct], dtype=object)).T
+            if _every_column_is_spare(monomial_values(coordinates, standard, field), field):
+                return None
+        if taken >= len(points):
+            return too_few_points(degree, len(distinct), len(standard))
+        taken *= 4
+
+
+def _every_column_is_spare(values: Array, field: ExactArithmetic) -> bool:
+    """Whether `values` keeps its full row rank without any one column."""
+    rank, width = values.shape
+    if field is not RATIONALS:
+        kernel = field.nullspace(values)
+        return kernel.shape[1] == width - rank and not field.is_zero(kernel).all(axis=1).any()
+    reduced, modular_rank = modulo_prime(values).rref()
+    # A column is needed exactly when its row of the echelon form holds nothing but the pivot.
+    rows = (
+        (column for column in reversed(range(row, width)) if reduced[row, column] != 0)
+        for row in range(rank)
+    )
+    return modular_rank == rank and all(len([*islice(nonzero, 2)]) == 2 for nonzero in rows)
+
+
+def _in_fewer_variables(new: list[Generator], earlier: list[Generator]) -> list[Generator]:
+    """The same span, by equations that live in small subsets of the variables where possible."""
+    everything = [*earlier, *new]
+    if all(len(generator.variables) <= _FEW_VARIABLES for generator in new):
+        return new
+    dim, degree = new[0].exponents.shape[1], new[0].degree
+    exponents = graded_exponents(dim, degree)
+    simple = all(g.is_rational and g.height < 100 * len(g.terms) for g in everything)
+    if not simple or len(exponents) > _MOST_MONOMIALS_TO_SCREEN:
+        return new
+    spanning = multiples(everything, degree, lowest=0)
+    relations = RATIONALS.zeros(len(spanning), len(exponents))
+    for row, generator in zip(relations, spanning, strict=True):
+        row[positions(generator.exponents)] = RATIONALS.array([*generator.terms.values()])
+    # The equations are the vectors that these functionals annihilate.
+    functionals = RATIONALS.nullspace(relations).T
+    screen = screen_of(Floats().array(functionals))
+    found: list[Generator] = []
+    for subsets in variable_sets(screen, dim, degree, lambda: earlier + found):
+        for subset in subsets:
+            own = monomials_in(subset, dim, degree)
+            kernel = RATIONALS.nullspace(functionals[:, positions(own)])
+            found += [g for g in exact_generators(own, kernel, RATIONALS) if g.degree == degree]
+        found[:] = exactly_new(sorted(found, key=lambda g: g.complexity), earlier)
+        if len(found) == len(new):
+            break
+    candidates = sorted([*found, *new], key=lambda generator: generator.complexity)
+    return shortened(exactly_new(candidates, earlier), earlier)
+
+
+def screen_of(functionals: Array) -> Array:
+    """A matrix that is negative on the vectors which `functionals` (rows) annihilate."""
+    with np.errstate(all="ignore"):
+        columns = np.nan_to_num(functionals / np.linalg.norm(functionals, axis=0))
+    return np.asarray(columns.T @ columns - 1e-12 * np.eye(columns.shape[1]))

@@ -1,0 +1,210 @@
+"""From inexact Gram matrices to generators: supports, a fit with error bars, recognition."""
+
+import math
+from abc import ABC, abstractmethod
+from fractions import Fraction
+
+import numpy as np
+
+from cdsym.arithmetic import Array, Balls, each, with_enough_bits
+from cdsym.arithmetic.balls import magnitude, midpoint_fraction
+from cdsym.christoffel.shaken_rank import eliminate
+from cdsym.varieties.generators import Generator
+from cdsym.varieties.independence import NewForms
+from cdsym.varieties.recognition import Guess, algebraic_guess, decimal_exponent, rational_guess
+from cdsym.varieties.sparsity import monomials_in, shortened, variable_sets
+
+# A coefficient is recognised if a coincidence is less likely than ALONE. Several may vouch for
+# each other: each must then be plausible, and all together as unlikely as ALONE.
+ALONE = Fraction(1, 10**6)
+_PLAUSIBLE = Fraction(1, 1000)
+_PLAUSIBLE_SMALL_INTEGER = Fraction(1, 20)
+
+
+class Model(ABC):
+    """What is known of the polynomials up to one degree.
+
+    `counts[k]` is the number of standard monomials of degree k, `scales` the spread of each
+    variable, and `screen` as `variable_sets` takes it. With `wide_gap`, nothing comes near to being
+    an equation without being one.
+    """
+
+    degree: int
+    counts: Array
+    scales: Array
+    screen: Array
+    margin: int
+    wide_gap: bool
+
+    @abstractmethod
+    def grams(self, variables: tuple[int, ...], balls: Balls) -> Array:
+        """The Gram matrix of the monomials in `variables`, followed by copies with more noise."""
+
+    @abstractmethod
+    def estimate(
+        self, grams: Array, variables: tuple[int, ...], free: Array, fixed: Array, balls: Balls
+    ) -> tuple[Array, Array]:
+        """The equations that share the columns of `fixed` off the rows `free`, and their bars."""
+
+
+def completed(gram: Array, free: Array, fixed: Array, balls: Balls) -> Array:
+    """The columns of `fixed`, with the rows `free` chosen to make the form `gram` stationary."""
+    columns = fixed.copy()
+    columns[free] = balls.number(0)
+    if len(free):
+        pull = balls.matmul(gram[free], columns)
+        columns[free] = -balls.solve(balls.midpoint(gram[np.ix_(free, free)]), balls.midpoint(pull))
+    return balls.midpoint(columns)
+
+
+def new_generators(
+    model: Model, earlier: list[Generator], count: int, known: list[Generator]
+) -> list[Generator]:
+    """`count` sparse generators of the model's degree; `known` equations are taken first."""
+    dim, degree = len(model.scales), model.degree
+    rank = math.comb(degree + dim - 1, degree) - int(model.counts[degree]) - count
+    forms = NewForms(earlier, degree, rank, model.scales)
+    pool = list(known)
+    chosen = forms.select(pool, count)
+    rounds = variable_sets(model.screen, dim, degree, lambda: earlier + chosen)
+    while len(chosen) < count and (subsets := next(rounds, None)) is not None:
+        for generator, vouched in (pair for s in subsets for pair in _equations_in(model, s)):
+            # Near an equation, a polynomial in too few variables may fit about as well.
+            pool += [generator] * (vouched or model.wide_gap)
+        pool.sort(key=lambda generator: (generator not in known, generator.complexity))
+        chosen = forms.select(pool, count)
+    if len(chosen) < count:
+        rest = [generator for generator, _ in _equations_in(model, tuple(range(dim)))]
+        chosen = forms.select([*chosen, *sorted(rest, key=lambda g: g.complexity)], count, True)
+    return shortened(chosen, earlier)
+
+
+def _equations_in(model: Model, variables: tuple[int, ...]) -> list[tuple[Generator, bool]]:
+    """A basis of the equations of the model's degree, each with whether it was recognised."""
+    exponents = monomials_in(variables, len(model.scales), model.degree)
+    counts = model.counts if len(variables) == len(model.scales) else None
+
+    def attempt(balls: Balls) -> list[tuple[Generator, bool]]:
+        grams = model.grams(variables, balls)
+        standard = eliminate(grams, exponents, model.margin, counts, balls).standard
+        top = np.flatnonzero(exponents.sum(axis=1) == model.degree)
+        leads = np.setdiff1d(top, standard)
+        if not len(leads):
+            return []
+        fixed = balls.eye(len(exponents))[:, leads]
+        columns, bars = model.estimate(grams, variables, standard, fixed, balls)
+        fit = _Fit(model, grams, variables, exponents, balls)
+        return [fit.generator(c, b, standard) for c, b in zip(columns.T, bars.T, strict=True)]
+
+    return with_enough_bits(attempt, 2 * model.margin + 12 * model.degree)
+
+
+class _Fit:
+    """Turns one fitted column into a generator."""
+
+    def __init__(
+        self, model: Model, grams: Array, variables: tuple[int, ...], exponents: Array, balls: Balls
+    ) -> None:
+        self.model, self.grams, self.variables, self.balls = model, grams, variables, balls
+        self.exponents = [*map(tuple, exponents.tolist())]
+        squares = np.diag(grams[0]) + np.diag(grams[-1]) + balls.number(2) ** -(8 * balls.bits)
+        self.sizes = balls.midpoint(balls.normalizers(abs(squares) / (2 * grams[0][0, 0])))
+
+    def _refit(self, column: Array, free: Array) -> tuple[Array, Array]:
+        columns, bars = self.model.estimate(
+            self.grams, self.variables, free, column[:, None], self.balls
+        )
+        return columns[:, 0], bars[:, 0]
+
+    def _guesses(
+        self, column: Array, bars: Array, free: Array, denominator: int
+    ) -> dict[int, Guess]:
+        largest = magnitude(column * self.sizes)
+        guesses = {}
+        for row in free.tolist():
+            value, error, natural = (
+                midpoint_fraction(x) * denominator
+                for x in (column[row], bars[row], largest / self.sizes[row])
+            )
+            guess = rational_guess(value, error, natural)
+            if guess.chance > ALONE:
+                guess = algebraic_guess(value, error, _PLAUSIBLE) or guess
+            guesses[row] = guess._replace(value=guess.value / denominator)
+        return guesses
+
+    def _recognise(self, column: Array, bars: Array, free: Array) -> dict[int, Guess]:
+        """Fix the most convincing coefficients, refit the others, and repeat."""
+        accepted: dict[int, Guess] = {}
+        denominator = 1
+        while len(free):
+            guesses = self._guesses(column, bars, free, denominator)
+            plausible = {
+                row: guess
+                for row, guess in guesses.items()
+                if guess.chance
+                < (_PLAUSIBLE_SMALL_INTEGER if guess.is_small_integer else _PLAUSIBLE)
+            }
+            if not plausible:
+                break
+            best = max(min(guess.chance for guess in plausible.values()) * 30, ALONE)
+            batch = {row: guess for row, guess in plausible.items() if guess.chance <= best}
+            accepted |= batch
+            rationals = [g.value for g in batch.values() if isinstance(g.value, Fraction)]
+            denominator = math.lcm(denominator, *(value.denominator for value in rationals))
+            column, free = self._with(column, batch), np.setdiff1d(free, [*batch])
+            if len(free):
+                column, bars = self._refit(column, free)
+        return _convincing(accepted, len(accepted) + len(free))
+
+    def _with(self, column: Array, guesses: dict[int, Guess]) -> Array:
+        changed = column.copy()
+        changed[[*guesses]] = self.balls.array([guess.value for guess in guesses.values()])
+        return changed
+
+    def generator(self, fitted: Array, bars: Array, free: Array) -> tuple[Generator, bool]:
+        """The generator, and whether its recognised coefficients are beyond chance."""
+        accepted = self._recognise(fitted, bars, free)
+        rest = np.setdiff1d(free, [*accepted])
+        column, narrow = self._with(fitted, accepted), bars
+        if accepted and len(rest):
+            column, narrow = self._refit(column, rest)
+        values = each(midpoint_fraction, column)
+        values[[*accepted]] = [guess.value for guess in accepted.values()]
+        # Coefficients err together, so each keeps the digits that the polynomial's values need.
+        scatter = self.balls.matmul(
+            column[None, :], self.balls.matmul(self.grams[-1], column[:, None])
+        )
+        scatter = abs(self.balls.midpoint(scatter)[0, 0] / self.grams[0][0, 0]).sqrt()
+        for row in rest.tolist():
+            step = min(
+                midpoint_fraction(x) for x in (narrow[row] / 2, scatter / self.sizes[row] / 10)
+            )
+            unit = Fraction(10) ** decimal_exponent(step or midpoint_fraction(narrow[row]))
+            values[row] = round(values[row] / unit) * unit
+        # The bars are those of the free fit, so they hold even if a recognition was a coincidence.
+        spans = each(midpoint_fraction, bars + abs(self.balls.array(values) - fitted))
+        terms = {self.exponents[row]: value for row, value in enumerate(values) if value != 0}
+        errors = {self.exponents[row]: spans[row] for row in free.tolist()}
+        spans = each(midpoint_fraction, narrow + abs(self.balls.array(values) - column))
+        decimals = {self.exponents[row]: spans[row] for row in rest.tolist() if values[row] != 0}
+        vouched = _is_beyond_chance(accepted, len(free))
+        return Generator(terms, errors, decimals).normalized(), vouched
+
+
+def _convincing(guesses: dict[int, Guess], total: int) -> dict[int, Guess]:
+    """The guesses that are unlikely to be coincidences, out of `total` coefficients."""
+    if len(guesses) < total:
+        # Beside arbitrary numbers, a fraction or a root needs digits to spare of its own.
+        guesses = {r: g for r, g in guesses.items() if g.is_small_integer or g.chance < ALONE}
+    if _is_beyond_chance(guesses, total):
+        return guesses
+    return {
+        row: guess
+        for row, guess in guesses.items()
+        if guess.chance < (_PLAUSIBLE if guess.value == 0 else ALONE)
+    }
+
+
+def _is_beyond_chance(guesses: dict[int, Guess], total: int) -> bool:
+    together = sum(math.log(max(float(guess.chance), 1e-300)) for guess in guesses.values())
+    return together + math.log(math.comb(total, len(guesses))) < math.log(ALONE)

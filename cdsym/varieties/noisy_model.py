@@ -1,0 +1,110 @@
+"""Coefficients and their error bars from noisy points."""
+
+import numpy as np
+
+from cdsym.arithmetic import EPSILON, Array, Balls, Floats
+from cdsym.polynomials import (
+    derivative,
+    graded_exponents,
+    monomial_count,
+    monomial_values,
+    positions,
+)
+from cdsym.varieties.fitting import Model, completed
+from cdsym.varieties.sample import Part
+from cdsym.varieties.sparsity import monomials_in
+from cdsym.varieties.spectrum import Level
+
+# An error bar is this many standard errors, plus the whole correction for bias.
+STANDARD_ERRORS = 5
+
+
+def _triangle(tall: Array) -> Array:
+    return np.asarray(np.linalg.qr(tall, mode="r"))
+
+
+class NoisyModel(Model):
+    """M = ∫ v vᵀ over the points, and N = ∫ (σ∇v)(σ∇v)ᵀ, both held as triangular factors.
+
+    The factors are in standardised coordinates. Only the columns that a fit needs are carried into
+    the user's coordinates, in high precision, where nothing more is lost.
+    """
+
+    margin = 120
+
+    def __init__(self, part: Part, levels: list[Level], gap: float) -> None:
+        level, dim = levels[-1], len(part.center)
+        self._part, self.degree, self.scales = part, level.degree, part.scales
+        self.counts = np.diff([0, 1, *(each.rank for each in levels)])
+        self.wide_gap = gap > 1e4
+        exponents = graded_exponents(dim, self.degree)
+        values = monomial_values(part.coordinates, exponents, Floats()) * np.sqrt(part.weights)
+        self._values = _triangle(values.T)
+        lower = values[: monomial_count(dim, self.degree - 1)] * np.sqrt(level.freedom_before)
+        identity = np.eye(len(exponents))
+        slopes = [
+            _triangle((lower * noise).T)
+            @ derivative(identity, exponents, axis, Floats())[: len(lower)]
+            for axis, noise in enumerate(part.noise)
+        ]
+        sizes = np.linalg.norm(self._values, axis=0).clip(1e-30)
+        self._noise = np.vstack([*slopes, np.diag(4 * EPSILON * sizes)])
+        worst = max(each.distances[: each.nulls].max(initial=0) for each in levels)
+        self._cut = max(level.cut if self.wide_gap else 0, 1.3 * worst + 0.1)
+        screen = self._values.T @ self._values - self._cut**2 * self._noise.T @ self._noise
+        self.screen = screen / np.outer(sizes, sizes) - 1e-13 * identity
+        # The noise of an equation's values varies from point to point; the bars take its peak.
+        spread = (level.null_block.slopes**2).sum(axis=0)
+        typical = (spread @ level.freedom_before).clip(1e-300)
+        self._peak = float((spread.max(axis=1) / typical).max(initial=0).clip(1 / len(part.rows)))
+
+    def grams(self, variables: tuple[int, ...], balls: Balls) -> Array:
+        columns = positions(monomials_in(variables, len(self.scales), self.degree))
+        change = self._part.change_of_basis(balls.eye(len(columns)), variables, self.degree, balls)
+        values, noise = (
+            balls.midpoint(balls.matmul(balls.array(_triangle(factor[:, columns])), change))
+            for factor in (self._values, self._cut * self._noise)
+        )
+        gram = balls.matmul(values.T, values)
+        return balls.midpoint(np.array([gram, gram + balls.matmul(noise.T, noise)]))
+
+    def _laplacian(self, variables: tuple[int, ...], balls: Balls) -> Array:
+        """The matrix of Σ σ_j² ∂²/∂x_j²."""
+        exponents = graded_exponents(len(variables), self.degree)
+        variances = self._part.weights @ self._part.cell_noise**2
+        matrix = balls.zeros(len(exponents), len(exponents))
+        for axis, variable in enumerate(variables):
+            columns = np.flatnonzero(exponents[:, axis] > 1)
+            powers = exponents[columns, axis]
+            lowered = exponents[columns] - 2 * np.eye(len(variables), dtype=int)[axis]
+            matrix[positions(lowered), columns] = balls.array(
+                powers * (powers - 1) * variances[variable]
+            )
+        return matrix
+
+    def estimate(
+        self, grams: Array, variables: tuple[int, ...], free: Array, fixed: Array, balls: Balls
+    ) -> tuple[Array, Array]:
+        """Least squares on moments corrected for the noise.
+
+        Gaussian noise adds σ²(∇f·∇g + (fΔg + gΔf)/2) to ∫fg at first order: the first term of the
+        Hermite expansion. Its amount is taken from the residuals.
+        """
+        gram, noise = grams[0], balls.midpoint((grams[1] - grams[0]) / self._cut**2)
+
+        def form(matrix: Array, columns: Array) -> Array:
+            return balls.midpoint((columns * balls.matmul(matrix, columns)).sum(axis=0))
+
+        plain = columns = completed(gram, free, fixed, balls)
+        bending = balls.matmul(gram, self._laplacian(variables, balls))
+        added = noise + (bending + bending.T) / 2
+        # With a wide gap the bias is far below the statistical error.
+        for _ in range(0 if self.wide_gap else 3):
+            ratios = (form(gram, columns) / form(noise, columns)).astype(float)
+            amount = min(float(ratios.mean()), self._cut**2)
+            columns = completed(balls.midpoint(gram - added * amount), free, fixed, balls)
+        variances = np.maximum(form(gram, columns), form(noise, columns)) * self._peak
+        inverse = np.diag(balls.solve(gram[np.ix_(free, free)], balls.eye(len(free))))
+        bars = balls.zeros(*fixed.shape)
+        bars[free] = STANDARD_ERRORS * balls.normalizers(abs(np.outer(inverse, variances)))
+        return columns, balls.midpoint(bars + abs(columns - plain))

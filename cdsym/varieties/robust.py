@@ -1,0 +1,144 @@
+"""Unknown noise, and stray points."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from cdsym.arithmetic import Array, Floats
+from cdsym.polynomials import graded_exponents, monomial_count, monomial_values
+from cdsym.varieties.budget import Budget
+from cdsym.varieties.generators import Findings, Generator
+from cdsym.varieties.noisy import LEAST_GAP, VIOLATION, fit_size, search_noisily, search_part
+from cdsym.varieties.sample import Gauge, Part, Sample
+from cdsym.varieties.spectrum import Spectrum
+
+# Something "clearly" holds approximately if the gap in the spectrum is this wide.
+CLEAR_GAP = 10.0
+# Noise of unknown size may also have heavier tails than a Gaussian.
+UNKNOWN_NOISE_VIOLATION = 5 * VIOLATION
+_MOST_MONOMIALS_TO_TRIM = 130
+
+
+def noise_levels(part: Part, budget: Budget, least_gap: float) -> Iterator[Array]:
+    """Standard deviations under which some polynomials would be equations, by rising degree.
+
+    Columns of similar spread are taken to share their noise; others, their relative noise.
+    """
+    spread = part.scales
+    shape = np.full(len(spread), spread.min()) if spread.max() < 30 * spread.min() else spread
+    # Far below any real noise, so that only exact equations are set aside on the way.
+    probe = np.maximum(1e-12 * shape, part.sample.float_noise)
+    shape = shape * (probe / shape).max()
+    noise = np.broadcast_to((shape / spread)[:, None], part.coordinates.shape)
+    spectrum = Spectrum(part.coordinates, noise, part.weights)
+    nearest = math.inf
+    while spectrum.most_candidates and budget.allows(
+        len(spectrum.levels) + 1, spectrum.rank + spectrum.most_candidates
+    ):
+        level = spectrum.next_level()
+        if level.spare_points < 1:
+            return
+        distances = level.distances[level.nulls :]
+        gaps = np.minimum(np.append(distances[1:], math.inf), nearest) / distances
+        # An elongated cloud has a gap at degree one with no equation behind it.
+        needed = max(CLEAR_GAP if level.degree == 1 else least_gap, 1e6 ** (1 / level.spare_points))
+        if (wide := np.flatnonzero((gaps > needed) & np.isfinite(gaps))).size:
+            cluster = distances[: wide[0] + 1]
+            yield shape * max(np.sqrt((cluster**2).mean()), cluster[-1] / 1.5)
+        nearest = min(nearest, distances.min(initial=math.inf))
+
+
+def _with_estimated_noise(
+    part: Part, budget: Budget, least_gap: float, at_least: int
+) -> tuple[Sample, Findings] | None:
+    """The first noise level under which more than `at_least` generators hold on `part`."""
+    for attempt, noise in enumerate(noise_levels(part, budget, least_gap)):
+        sample = part.sample.with_noise(np.maximum(noise, part.cell_noise.max(axis=0)))
+        findings, _ = search_part(sample.part(part.rows), budget, [])
+        if len(findings.generators) > at_least:
+            return sample, findings
+        if attempt == 2:
+            break
+    return None
+
+
+def estimate_noise(sample: Sample, budget: Budget, rows: Array | None = None) -> Sample:
+    """`sample` with the noise that its best approximate equations imply, if that admits more."""
+    part = sample.part(sample.pick(fit_size(sample.points.dim, budget)) if rows is None else rows)
+    by_default = len(search_part(part, budget, [])[0].generators)
+    found = _with_estimated_noise(part, budget, LEAST_GAP, by_default)
+    return found[0] if found else sample
+
+
+def approximate_hint(sample: Sample, budget: Budget, findings: Findings) -> str | None:
+    """A note, if more equations clearly hold at a larger noise than was assumed."""
+    degree = min(findings.complete_degree + 1, budget.max_degree or 4)
+    modest = Budget(degree if monomial_count(sample.points.dim, degree) <= 400 else None, 150)
+    known = sum(generator.degree <= degree for generator in findings.generators)
+    found = _with_estimated_noise(sample.part(sample.pick(1500)), modest, CLEAR_GAP, known)
+    if found is None:
+        return None
+    sizes = ", ".join(dict.fromkeys(f"{sigma:.2g}" for sigma in found[0].given))
+    degrees = [generator.degree for generator in found[1].generators]
+    return (
+        f"{len(degrees)} equation(s) of degree up to {max(degrees)} hold approximately, with noise "
+        f'of about {sizes}; pass noise="auto" (--noise auto) to see them'
+    )
+
+
+def _trimmed(part: Part, degree: int, share: float) -> Array:
+    """The rows with the least p_n, where p_n is refitted to the rows kept, for n = 1 … degree.
+
+    The variance of an equation collapses as strays leave, so p_n drives the rest of them out.
+    Trimming by the distance to a fit fails, because the first fit is far off.
+    """
+    offsets = (part.floats - np.median(part.floats, axis=0)).T
+    typical = np.quantile(np.abs(offsets), 0.75, axis=1)
+    coordinates = offsets / np.where(typical > 0, typical, part.scales)[:, None]
+    count = max(math.ceil(share * len(part.rows)), 1)
+    kept = np.argsort(np.abs(coordinates).max(axis=0))[:count]
+    for n in range(1, degree + 1):
+        values = monomial_values(
+            coordinates.clip(-1e6, 1e6), graded_exponents(len(offsets), n), Floats()
+        )
+        for _ in range(30):
+            ridge = np.diag(1e-12 * np.linalg.norm(values[:, kept], axis=1).clip(1e-12))
+            triangle = np.linalg.qr(np.vstack([values[:, kept].T, ridge]), mode="r")
+            scores = (np.linalg.solve(triangle.T, values) ** 2).sum(axis=0)
+            previous, kept = kept, np.sort(np.argsort(scores)[:count])
+            if np.array_equal(previous, kept):
+                break
+    return np.sort(part.rows[kept])
+
+
+def search_with_outliers(
+    sample: Sample, budget: Budget, known: list[Generator], fraction: float, auto: bool
+) -> Findings:
+    """The equations that hold on all but `fraction` of the points."""
+    dim = sample.points.dim
+    picked = rows = sample.pick(fit_size(dim, budget))
+    allowance = fraction * len(picked) + (
+        3 * math.sqrt(len(picked)) * (len(picked) < len(sample.points))
+    )
+    degree = 1
+    while budget.allows(degree, monomial_count(dim, degree)) and (
+        degree <= 2 or monomial_count(dim, degree) <= _MOST_MONOMIALS_TO_TRIM
+    ):
+        left = (allowance - (len(picked) - len(rows))) / len(rows)
+        if left <= 0 or degree > (budget.max_degree or 6):
+            break
+        core = _trimmed(sample.part(rows), degree, max(1 - 2 * left - 0.05, 0.5))
+        trial = estimate_noise(sample, Budget(degree, 0), core) if auto else sample
+        part = trial.part(core)
+        generators = search_part(part, Budget(degree, 0), [])[0].generators
+        if any(generator.degree == degree for generator in generators):
+            residuals = Gauge(generators, part).measure(sample.points.float_rows(rows))[1]
+            inliers = rows[residuals.max(axis=0) <= VIOLATION]
+            if len(picked) - len(inliers) <= allowance:
+                rows, sample = inliers, trial
+        degree += 1
+    if auto:
+        sample = estimate_noise(sample.with_noise(np.full(dim, np.nan)), budget, rows)
+    tolerated = math.floor(fraction * len(sample.points) + 1e-9)
+    return search_noisily(sample, budget, known, rows, tolerated)
