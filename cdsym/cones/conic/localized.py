@@ -1,0 +1,184 @@
+"""m(x) = inf{∫ g s² dμ : deg s ≤ k, s(x) = 1}, for one multiplier g of either sign."""
+
+from abc import ABC, abstractmethod
+from fractions import Fraction
+from typing import Any
+
+import flint
+import numpy as np
+
+from cdsym.arithmetic import (
+    RATIONALS,
+    Array,
+    Floats,
+    Precision,
+    as_number,
+    each,
+    exact_arithmetic,
+    exact_value,
+    sign,
+    to_sympy,
+)
+from cdsym.christoffel import CDKernel
+from cdsym.cones import exact
+from cdsym.errors import InputError
+from cdsym.measures import Ball, Jacobi, Measure, Points, Product, Simplex
+from cdsym.measures.constructions import terms_values
+from cdsym.polynomials import Terms, graded_exponents, monomial_values
+
+
+def exact_numbers(values: Any) -> Array:
+    """Delivered values as exact SymPy numbers."""
+    return each(lambda value: to_sympy(exact_value(as_number(value))), values)
+
+
+def generator_values(terms: Terms, points: Points, in_floats: bool, literal: bool) -> Array:
+    """g at points, with a right sign. Unless `literal`, what cancels within rounding is zero."""
+    field = exact_arithmetic([*terms.values(), *points.constants])
+
+    def exactly(rows: Any) -> Array:
+        return field.to_sympy(terms_values(terms, points.coordinates(field, rows), field))
+
+    if points.is_symbolic:
+        return exactly(slice(None))
+    with np.errstate(all="ignore"):
+        coordinates = points.coordinates(Floats())
+        floats = terms_values(terms, coordinates, Floats())
+        sizes = terms_values({e: abs(c) for e, c in terms.items()}, abs(coordinates), Floats())
+    doubtful = np.flatnonzero(~(abs(floats) > 1e-4 * sizes))
+    values = floats if in_floats else exactly(slice(None))
+    if len(doubtful):
+        close = exactly(doubtful)
+        if not literal:
+            close[abs(Floats().array(close)) <= exact.CANCELLED / 4 * sizes[doubtful]] *= 0
+        values[doubtful] = Floats().array(close) if in_floats else close
+    return values
+
+
+def signs(values: Array) -> Array:
+    """−1, 0 or 1 for each float or SymPy number."""
+    return np.sign(values).astype(int) if values.dtype != object else each(sign, values).astype(int)
+
+
+def absorb(measure: Measure, terms: Terms) -> Measure | None:
+    """gμ with mass 1 as a classical measure, if g is a product of the faces of μ's support."""
+    if not exact.is_rational([*terms.values(), *measure.constants(0)]):
+        return None
+    ring = flint.fmpq_mpoly_ctx.get(("v", measure.dim), "lex")
+    rest = ring.from_dict({e: RATIONALS.number(c) for e, c in terms.items()})
+
+    def times_dividing(face: Any) -> int:
+        nonlocal rest
+        count = 0
+        while (parts := divmod(rest, face))[1].is_zero():
+            rest, count = parts[0], count + 1
+        return count
+
+    def raised(part: Measure, variables: Any) -> Measure:
+        if isinstance(part, Product):
+            return Product(*(raised(factor, own) for factor, own in part.split(variables)))
+        if not isinstance(part, Jacobi | Ball | Simplex):
+            return part
+        numbers = RATIONALS.array(np.array(part.parameters, dtype=object))
+        if isinstance(part, Simplex):
+            faces = [*variables, 1 - variables.sum()]
+            return Simplex(part.dim, numbers + [times_dividing(face) for face in faces])
+        if isinstance(part, Ball):
+            face = numbers[1] ** 2 - ((variables - numbers[2:]) ** 2).sum()
+            return Ball(part.dim, part.center, part.radius, numbers[0] + times_dividing(face))
+        alpha, beta, a, b = numbers
+        alpha, beta = (
+            alpha + times_dividing(b - variables[0]),
+            beta + times_dividing(variables[0] - a),
+        )
+        return Jacobi(alpha, beta, a, b)
+
+    result = raised(measure, each(ring.gen, np.arange(measure.dim).astype(object)))
+    if not (rest.is_constant() and rest.leading_coefficient() > 0):
+        return None
+    result.names = measure.names
+    return result
+
+
+class Localized(ABC):
+    """The quadratic form s ↦ ∫ g s² dμ on the polynomials of degree at most k."""
+
+    is_certain = True
+
+    @abstractmethod
+    def minima(self, points: Points, precision: Precision) -> Array:
+        """m at the points: floats, or else exact SymPy numbers with the digits of `precision`."""
+
+    @abstractmethod
+    def root(self, point: Points, precision: Precision) -> Any:
+        """The s that attains m."""
+
+
+class Positive(Localized):
+    """gμ = mass · ν for a measure ν, so that m = mass · Λ_k of ν."""
+
+    def __init__(self, kernel: CDKernel, mass: Any) -> None:
+        self.kernel, self.mass = kernel, mass
+        self.is_certain = kernel.evidence == "exact"
+
+    def minima(self, points: Points, precision: Precision) -> Array:
+        # Only the kernel's own precision may decide that floats are exact.
+        values = self.kernel.christoffel(points, precision)
+        if precision == "float":
+            return np.asarray(values * float(self.mass))
+        return np.asarray(exact_numbers(values) * self.mass)
+
+    def root(self, point: Points, precision: Precision) -> Any:
+        return self.kernel.optimal_polynomial(point, precision)
+
+
+class Indefinite(Localized):
+    """A form with a negative direction.
+
+    With two of them m = −∞. With one, m = 1/(vᵀM⁺v) where v is in the range of M and that number
+    is negative, and −∞ elsewhere. The zero form, for which m = 0, is taken here too.
+    """
+
+    def __init__(self, localized: Measure, half: int, bits: int) -> None:
+        if localized.is_symbolic:
+            raise InputError(
+                "the sign of a generator on a symbolic support is unknown; give numbers"
+            )
+        self.measure, self.half = localized, half
+        moments = exact.rational_moments(localized, 2 * half, bits)
+        self.is_certain = exact.has_rational_moments(localized, half)
+        self.factors = exact.diagonalize(exact.hankel(moments, localized.dim, half), 1)
+        self.is_zero = not moments.any()
+
+    def _solved(self, points: Points) -> tuple[Any, Array, Array]:
+        """The field, the points in the diagonal basis, and M⁺v in that basis."""
+        assert self.factors is not None
+        field = exact_arithmetic(points.constants)
+        columns, diagonal = self.factors
+        exponents = graded_exponents(points.dim, self.half)
+        monomials = monomial_values(points.coordinates(field), exponents, field)
+        values = field.matmul(field.array(columns.T), monomials)
+        inverses = field.array([1 / d if d else Fraction(0) for d in diagonal])
+        return field, values, values * inverses[:, None]
+
+    def minima(self, points: Points, precision: Precision) -> Array:
+        import sympy
+
+        if points.is_symbolic:
+            raise InputError("a generator is negative on the support; give the point numbers")
+        minima = np.full(len(points), sympy.S.Zero if self.is_zero else -sympy.oo)
+        if self.factors is not None and not self.is_zero:
+            field, values, solved = self._solved(points)
+            sums = (values * solved).sum(axis=0)
+            in_range = field.is_zero(values[self.factors[1] == 0]).all(axis=0)
+            finite = in_range & (signs(field.to_sympy(sums)) < 0)
+            minima[finite] = field.to_sympy(1 / sums[finite])
+        return minima.astype(float) if precision == "float" else minima
+
+    def root(self, point: Points, precision: Precision) -> Any:
+        if self.is_zero:
+            return to_sympy(Fraction(1))
+        assert self.factors is not None
+        field, values, solved = self._solved(point)
+        column = field.matmul(field.array(self.factors[0]), solved) / (values * solved).sum()
+        return exact.expression(field.to_sympy(column[:, 0]), self.measure, self.half, precision)

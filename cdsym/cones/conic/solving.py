@@ -1,0 +1,237 @@
+"""A problem over a cone, solved as a cone program and then certified."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cdsym.arithmetic import RATIONALS, Array, Precision, to_sympy
+from cdsym.arithmetic.precision import bits_for
+from cdsym.cones import exact
+from cdsym.cones.conic import certificates
+from cdsym.cones.conic.conditions import Unknown
+from cdsym.cones.conic.families import Multipliers
+from cdsym.cones.conic.program import Answer
+from cdsym.cones.conic.solution import ConeMinimum, Square, Witness
+from cdsym.cones.conic.statement import Statement, check_program_size
+from cdsym.cones.results import Status
+from cdsym.errors import InputError, UndecidedError
+from cdsym.measures import Measure, Points
+from cdsym.polynomials import (
+    expand_products,
+    graded_exponents,
+    monomial_count,
+    positions_of_sums,
+    sum_of_products,
+)
+from cdsym.records import Evidence
+
+
+@dataclass(frozen=True)
+class _Grams(Witness):
+    """Bounds, and a polynomial Σ g_j (B_jᵀv)ᵀ X_j (B_jᵀv) with rational B_j and X_j."""
+
+    measure: Measure
+    cone: Multipliers
+    precision: Precision
+    interval: tuple[Any, Any]
+    grams: list[tuple[int, Array, Array]] | None
+
+    def bounds(self) -> tuple[Any, Any]:
+        return self.interval
+
+    def decomposition(self) -> list[Square] | None:
+        if self.grams is None:
+            return None
+        squares = []
+        for index, basis, gram in self.grams:
+            if (factors := exact.diagonalize(gram, 0)) is None:
+                return None
+            roots = RATIONALS.solve(factors[0], basis.T)
+            half, multiplier = int(self.cone.halves[index]), self.cone.expression(index)
+            squares += [
+                Square(
+                    to_sympy(weight),
+                    multiplier,
+                    exact.expression(root, self.measure, half, "exact"),
+                )
+                for weight, root in zip(factors[1], roots, strict=True)
+                if weight
+            ]
+        return squares
+
+    def polynomial(self) -> Any:
+        if self.grams is None:
+            return None
+        cone, dim = self.cone, self.measure.dim
+        bits = exact.working_bits(self.precision, cone.degree)
+        generators = [
+            dict(zip(g, exact.rational_array([*g.values()], bits), strict=True))
+            for g in cone.generators
+        ]
+        monomials, products = expand_products(generators, cone.powers, dim, RATIONALS)
+        total = RATIONALS.zeros(monomial_count(dim, cone.degree))
+        for index, basis, gram in self.grams:
+            half, (places, values) = int(cone.halves[index]), products[index]
+            own = graded_exponents(dim, half)
+            squares = sum_of_products(basis, own, RATIONALS.matmul(basis, gram), own, RATIONALS)
+            at = positions_of_sums(graded_exponents(dim, 2 * half), monomials[places])
+            np.add.at(total, at, np.outer(squares, values))
+        return exact.expression(total, self.measure, cone.degree, self.precision)
+
+
+class ConeProgram:
+    """The least ∫q dμ over a cone, under ∂^order q(x_i) = y_i and the user's `constraints`.
+
+    After `solve`, `solver_value` is what cvxpy itself reported, and `unit` the value's scale.
+    """
+
+    def __init__(
+        self,
+        measure: Measure,
+        cone: Multipliers,
+        conditions: tuple[Points, Array, Points],
+        constraints: Any,
+        precision: Precision,
+    ) -> None:
+        points, orders, values = conditions
+        if measure.is_symbolic or values.is_symbolic:
+            raise InputError("a cone program needs numbers, not symbols")
+        check_program_size(cone, len(points))
+        self.measure, self.cone, self.precision = measure, cone, precision
+        bits = exact.working_bits(precision, cone.degree)
+        self.unknown = unknown = Unknown(measure.dim, cone.degree, bits)
+        rows = [exact.rational_moments(measure, cone.degree, bits), unknown.rows_at(points, orders)]
+        self.right = exact.rational_array(values.values().astype(object)[:, 0], bits)
+        self.inequalities = np.zeros(len(points), dtype=bool)
+        self.convex = [] if constraints is None else unknown.constraints(constraints)
+        if self.convex and (linear := unknown.linear(self.convex)) is not None:
+            rows.append(linear[0])
+            self.right = np.hstack([self.right, linear[1]])
+            self.inequalities, self.convex = np.hstack([self.inequalities, linear[2]]), []
+        elif self.convex:
+            rows += unknown.rows
+        check_program_size(cone, len(np.vstack(rows)))
+        rational = unknown.is_rational and exact.has_rational_moments(measure, cone.degree)
+        rational = rational and exact.is_rational([*cone.constants, *values.constants])
+        floats = measure.inexact_bits or not (unknown.is_exact and cone.is_exact)
+        noisy = not rational or (bool(floats) and precision != "exact")
+        self.statement = Statement(measure, cone, np.vstack(rows), noisy, bits)
+        self.is_rigorous = rational and self.statement.is_literal
+        self.solver_value: float | None = None
+        self.unit = RATIONALS.number(1)
+
+    def _record(
+        self,
+        value: Any,
+        status: Status,
+        proved: bool,
+        interval: tuple[Any, Any],
+        grams: Any = None,
+        dual: Array | None = None,
+    ) -> ConeMinimum:
+        evidence: Evidence = "estimated"
+        if proved and self.is_rigorous:
+            evidence = "exact" if self.precision == "exact" else "certified"
+        multipliers = None if dual is None else exact.delivered(dual, self.precision, True).tolist()
+        witness = _Grams(self.measure, self.cone, self.precision, interval, grams)
+        return ConeMinimum(value, status, evidence, multipliers, self.precision, None, witness)
+
+    def _endless(self, status: Status, proved: bool) -> ConeMinimum:
+        top = exact.infinity(self.precision)
+        value = top if status == "infeasible" else -top
+        return self._record(value, status, proved, (value, value) if proved else (-top, top))
+
+    def solve(self) -> ConeMinimum:
+        """The minimum with its certificate."""
+        statement = self.statement
+        if self.convex:
+            return self._solve_convex()
+        statement.add_slacks(self.inequalities)
+        on_face = statement.reduce_to_face(self.right)
+        statement.drop_idle_directions()
+        if (kept := statement.independent_conditions(self.right)) is None:
+            return self._endless("infeasible", True)
+        if not self.right.any():
+            return self._solve_homogeneous(kept)
+        program, divisors, self.unit = statement.program(kept, self.right)
+        answer = program.solve()
+        self.solver_value = answer.value * float(self.unit)
+        if not answer.primal and certificates.proves_infeasible(program, answer):
+            return self._endless("infeasible", True)
+        proof = certificates.certify(program, answer, bits_for(self.precision) - 8)
+        if proof.lower is None and certificates.proves_unbounded(program):
+            return self._endless("unbounded", True)
+        if proof.upper is None and answer.outcome == "infeasible":
+            return self._endless("infeasible", False)
+        if proof.lower is None and answer.outcome == "unbounded":
+            return self._endless("unbounded", False)
+        # On a face the dual of the whole problem need not have a solution.
+        dual = None if on_face or proof.dual is None else 0 * self.right
+        if dual is not None:
+            dual[kept] = proof.dual / divisors
+        return self._finite(proof, answer, dual)
+
+    def _solve_homogeneous(self, kept: list[int]) -> ConeMinimum:
+        """With no right side, q = 0 is optimal unless the cost has a direction of descent."""
+        zero = exact.delivered([0], self.precision).tolist()[0]
+        if all(certificates.is_semidefinite(block.matrices[0]) for block in self.statement.blocks):
+            return self._record(zero, "optimal", True, (zero, zero), [], self.right)
+        program = self.statement.program(kept, self.right)[0]
+        if program.solve().outcome == "optimal":
+            return self._record(zero, "optimal", False, (-exact.infinity(self.precision), zero), [])
+        return self._endless("unbounded", certificates.proves_unbounded(program))
+
+    def _finite(self, proof: certificates.Certificate, answer: Answer, dual: Any) -> ConeMinimum:
+        precision, top = self.precision, exact.infinity(self.precision)
+        proved = proof.lower is not None and proof.upper is not None
+        if not (proved or answer.primal):
+            raise UndecidedError("the solver failed on this cone program; lower the degree")
+        lower = (
+            -top
+            if proof.lower is None
+            else exact.outward(proof.lower * self.unit, precision, False)
+        )
+        upper = (
+            top if proof.upper is None else exact.outward(proof.upper * self.unit, precision, True)
+        )
+        digits = precision if isinstance(precision, int) else 9
+        middle, accurate = None, False
+        if proved:
+            width, tiny = proof.upper - proof.lower, RATIONALS.number(10) ** -digits
+            middle = proof.lower if proof.lower == 0 else (proof.lower + proof.upper) / 2
+            accurate = width <= tiny * (abs(middle) or tiny) and (precision != "exact" or not width)
+        if not accurate and precision != "float":
+            raise UndecidedError(
+                f"the cone program was not solved to precision={precision!r}; its value lies in "
+                f"[{float(lower)!r}, {float(upper)!r}]; omit precision to get these bounds"
+            )
+        if not accurate and answer.primal:
+            middle = RATIONALS.number(answer.value)
+        value = exact.delivered([middle * self.unit], precision).tolist()[0]
+        primal = proof.primal or [RATIONALS.array(part) for part in answer.primal]
+        solved = accurate or (not proved and answer.outcome == "optimal")
+        return self._record(
+            min(max(value, lower), upper),
+            "optimal" if solved else "inaccurate",
+            proved,
+            (lower, upper),
+            self.statement.grams(primal, self.unit),
+            dual,
+        )
+
+    def _solve_convex(self) -> ConeMinimum:
+        """Constraints that are not linear leave only the solver's word."""
+        count, variables = len(self.right), self.unknown.variables
+        right = np.hstack([self.right, RATIONALS.zeros(len(variables))])
+        self.statement.drop_idle_directions()
+        program, divisors, self.unit = self.statement.program([*range(len(right))], right)
+        scales = (divisors[count:] * self.unit).astype(float)
+
+        def further(sides: Any) -> list[Any]:
+            return [*self.convex, *(t == sides[i] * scales[i] for i, t in enumerate(variables))]
+
+        answer = program.solve(further, count)
+        if answer.outcome in ("infeasible", "unbounded"):
+            return self._endless("infeasible" if answer.value > 0 else "unbounded", False)
+        return self._finite(certificates.Certificate(None, None, None, None), answer, None)

@@ -1,0 +1,193 @@
+"""A problem over a cone as a well-scaled semidefinite program with rational data.
+
+The Gram matrix of each sum of squares is written in a basis that is orthonormal for the measure,
+up to a rounding. The change of basis is exact, so the program is the problem itself.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cdsym.arithmetic import RATIONALS, Array
+from cdsym.christoffel import CDKernel
+from cdsym.cones import exact
+from cdsym.cones.conic.certificates import is_semidefinite
+from cdsym.cones.conic.families import Multipliers
+from cdsym.cones.conic.program import Program, flat
+from cdsym.limits import check_size
+from cdsym.measures import Measure
+from cdsym.polynomials import expand_products, graded_exponents, monomial_count, positions_of_sums
+
+MAX_GRAM_ORDER = 130
+MAX_PROGRAM_ENTRIES = 5 * 10**6
+
+
+def check_program_size(cone: Multipliers, conditions: int) -> None:
+    """Refuse a program past the limits."""
+    orders = [monomial_count(len(cone.names), half) for half in cone.halves.tolist()]
+    check_size(max(orders), MAX_GRAM_ORDER, "the order of a Gram matrix in a cone program")
+    entries = sum(order**2 for order in orders) * (conditions + 1)
+    check_size(entries, MAX_PROGRAM_ENTRIES, "the number of entries in a cone program")
+
+
+def _power_of_two(size: Any) -> Any:
+    return RATIONALS.number(2) ** (size.p.bit_length() - size.q.bit_length() if size else 0)
+
+
+@dataclass
+class Block:
+    """The term g·(Bᵀv)ᵀX(Bᵀv)·scale, for multiplier `index`; a slack variable has index −1."""
+
+    index: int
+    basis: Array
+    matrices: Array
+    scale: Any = 1
+
+    def restrict(self, columns: Array) -> None:
+        """Keep only the polynomials in the span of `columns`."""
+        self.basis = RATIONALS.matmul(self.basis, columns)
+        self.matrices = np.array([exact.congruent(columns, matrix) for matrix in self.matrices])
+
+    @property
+    def order(self) -> int:
+        return int(self.basis.shape[1])
+
+
+def _kernel_of(matrix: Array) -> Array:
+    """Columns that span the nullspace, nearly orthonormal so that the scaling stays good."""
+    columns = RATIONALS.nullspace(matrix)
+    if columns.shape[1] == 0:
+        return columns
+    return RATIONALS.matmul(columns, exact.orthonormalizer(RATIONALS.matmul(columns.T, columns)))
+
+
+class Statement:
+    """min rows[0]·q over the cone, subject to rows[i]·q = right[i − 1], or ≤ for `inequalities`.
+
+    `is_literal` tells whether inexact data could be taken as they are: whether no entry had to
+    be recognised as zero at their tolerance.
+    """
+
+    def __init__(
+        self, measure: Measure, cone: Multipliers, rows: Array, noisy: bool, bits: int
+    ) -> None:
+        self.measure, self.cone, self.rows, self.noisy = measure, cone, rows, noisy
+        self.is_literal, self._bases = True, dict[int, tuple[Array, int]]()
+        generators = [
+            dict(zip(terms, exact.rational_array([*terms.values()], bits), strict=True))
+            for terms in cone.generators
+        ]
+        monomials, products = expand_products(generators, cone.powers, measure.dim, RATIONALS)
+        self.blocks = [
+            self._block(j, monomials[places], values) for j, (places, values) in enumerate(products)
+        ]
+
+    def _basis(self, half: int) -> tuple[Array, int]:
+        """Orthonormal polynomials, then those that vanish on the support; and the rank."""
+        if half not in self._bases:
+            gram = exact.hankel(self.rows[0], self.measure.dim, half)
+            kernel = CDKernel(self.measure, half, None if self.noisy else "exact")
+            standard = exact.standard_rows(kernel)
+            columns = RATIONALS.zeros(len(gram), len(standard))
+            columns[standard] = exact.orthonormalizer(gram[np.ix_(standard, standard)])
+            null = exact.null_columns(gram, standard, RATIONALS)
+            self._bases[half] = np.hstack([columns, null]), len(standard)
+        return self._bases[half]
+
+    def _denoised(self, values: Array, sizes: Array) -> Array:
+        """Zeros if all of `values` cancel within the rounding of inexact data."""
+        if values.any() and not exact.without_noise(values, sizes).any():
+            self.is_literal = False
+            return 0 * values
+        return values
+
+    def _block(self, index: int, monomials: Array, coefficients: Array) -> Block:
+        half, dim = int(self.cone.halves[index]), self.measure.dim
+        terms = self.rows[:, positions_of_sums(graded_exponents(dim, 2 * half), monomials)]
+        terms = terms * coefficients
+        basis, rank = self._basis(half)
+        matrices = []
+        for own in terms:
+            localized = own.sum(axis=1)
+            if self.noisy and half:
+                sizes = abs(own).sum(axis=1)
+                localized = self._denoised(localized, sizes)
+            elif self.noisy and self.cone.has_squares:
+                localized = self._denoised(localized, abs(own).sum(axis=1))
+            matrix = exact.congruent(basis, exact.hankel(localized, dim, half))
+            if self.noisy and rank < len(basis):
+                bound = exact.congruent(abs(basis), exact.hankel(sizes, dim, half))
+                matrix[rank:] = self._denoised(matrix[rank:], bound[rank:])
+                matrix[:, rank:] = matrix[rank:].T
+            matrices.append(matrix)
+        return Block(index, basis, np.array(matrices))
+
+    def add_slacks(self, inequalities: Array) -> None:
+        """Turn each condition ≤ into an equation."""
+        for row in 1 + np.flatnonzero(inequalities):
+            matrices = RATIONALS.zeros(len(self.rows), 1, 1)
+            matrices[row] += max(exact.largest(block.matrices[row]) for block in self.blocks) or 1
+            self.blocks.append(Block(-1, RATIONALS.ones(1, 1), matrices))
+
+    def reduce_to_face(self, right: Array) -> bool:
+        """Restrict the cone by the conditions such as q(x) = 0, which leave it no interior."""
+        reduced, pending = False, (1 + np.flatnonzero(right == 0)).tolist()
+        while row := next(filter(self._is_one_sided, pending), None):
+            pending.remove(row)
+            for block in self.blocks:
+                if block.matrices[row].any():
+                    block.restrict(_kernel_of(block.matrices[row]))
+                    reduced = True
+            self.blocks = [block for block in self.blocks if block.order]
+        return reduced
+
+    def _is_one_sided(self, row: int) -> bool:
+        return any(
+            all(is_semidefinite(side * block.matrices[row]) for block in self.blocks)
+            for side in (1, -1)
+        )
+
+    def drop_idle_directions(self) -> None:
+        """Leave out polynomials that neither the cost nor any condition can see."""
+        for block in self.blocks:
+            seen = RATIONALS.echelon(block.matrices.reshape(-1, block.order))[0]
+            block.basis, block.matrices = block.basis[:, seen], block.matrices[:, seen][:, :, seen]
+        self.blocks = [block for block in self.blocks if block.order]
+
+    def independent_conditions(self, right: Array) -> list[int] | None:
+        """Conditions that imply the others; None if they contradict one another."""
+        table = np.hstack(
+            [RATIONALS.zeros(len(right), 1), *(flat(b.matrices[1:]) for b in self.blocks)]
+        )
+        gram = RATIONALS.matmul(table, table.T)
+        pivots = RATIONALS.echelon(np.column_stack([gram, right]))[0]
+        return None if len(right) in pivots else pivots
+
+    def program(self, kept: list[int], right: Array) -> tuple[Program, Array, Any]:
+        """The program with entries near one, each condition's divisor, and the divisor of q."""
+        for block in self.blocks:
+            size = exact.largest(block.matrices[0]) or exact.largest(block.matrices)
+            block.scale = 1 / _power_of_two(size)
+        self.blocks.sort(key=lambda block: block.order == 1)
+        chosen = [0, *(1 + i for i in kept)]
+        parts = [block.matrices[chosen] * block.scale for block in self.blocks]
+        arrays = [part for part in parts if part.shape[1] > 1]
+        if len(arrays) < len(parts):
+            arrays.append(np.hstack([part[:, 0] for part in parts[len(arrays) :]]))
+        sizes = [max(exact.largest(part[i]) for part in arrays) for i in range(1, len(chosen))]
+        divisors = np.array([RATIONALS.number(1), *map(_power_of_two, sizes)])
+        arrays = [(part.T / divisors).T for part in arrays]
+        unit = _power_of_two(exact.largest(right[kept] / divisors[1:]))
+        return Program(arrays, right[kept] / divisors[1:] / unit), divisors[1:], unit
+
+    def grams(self, primal: list[Array], unit: Any) -> list[tuple[int, Array, Array]]:
+        """For each multiplier in use: its index, its basis, and the Gram matrix in that basis."""
+        parts = [
+            m for part in primal for m in (part[None] if part.ndim == 2 else part[:, None, None])
+        ]
+        return [
+            (block.index, block.basis, part * (block.scale * unit))
+            for block, part in zip(self.blocks, parts, strict=True)
+            if block.index >= 0
+        ]

@@ -1,0 +1,66 @@
+"""Linear functionals on polynomials, as rows of their values on the graded monomials."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from cdsym.arithmetic import Arithmetic, Array
+from cdsym.errors import InputError
+from cdsym.limits import whole_number
+from cdsym.measures import Measure, Points, as_measure, as_points
+from cdsym.measures.base import as_sequence
+from cdsym.polynomials import monomial_values
+
+
+def numeric_measure(source: Any, task: str) -> Measure:
+    """`source` as a measure with no symbolic parameter."""
+    measure = as_measure(source)
+    if measure.is_symbolic:
+        raise InputError(f"{task} needs numbers, but {measure} is symbolic")
+    return measure
+
+
+def one_point(x: Any, dim: int) -> Points:
+    """`x` as exactly one point."""
+    points = as_points(x, dim)[0]
+    if len(points) != 1:
+        raise InputError(f"give one point here; got {len(points)}")
+    return points
+
+
+def as_orders(derivatives: Any, count: int, dim: int) -> Array:
+    """The orders of differentiation, one row for each of `count` points."""
+    if derivatives is None:
+        return np.zeros((count, dim), dtype=int)
+    rows = []
+    for order in as_sequence(derivatives, "derivatives (one for each point)", count):
+        if np.ndim(order) == 0 and (dim == 1 or order == 0):
+            order = [order] * dim
+        name = "the order of a derivative"
+        rows.append([whole_number(k, name) for k in as_sequence(order, name, dim)])
+    return np.array(rows)
+
+
+def as_values(values: Any, count: int) -> Points:
+    """The prescribed values, one for each of `count` points; a single one goes with each."""
+    given, single = as_points(values, 1, "values")
+    if single:
+        return given.take(np.zeros(count, dtype=int))
+    if len(given) != count:
+        raise InputError(f"there are {count} points but {len(given)} values")
+    return given
+
+
+def derivative_rows(
+    coordinates: Array, orders: Array, exponents: Array, arithmetic: Arithmetic
+) -> Array:
+    """∂^order x^e at each point (rows), for each exponent e (columns)."""
+    rows = monomial_values(coordinates, exponents, arithmetic).T
+    for i in np.flatnonzero(orders.any(axis=1)):
+        order = orders[i].tolist()
+        factors = [math.prod(map(math.perm, e, order)) for e in exponents.tolist()]
+        lowered = np.maximum(exponents - orders[i], 0)
+        values = monomial_values(coordinates[:, i : i + 1], lowered, arithmetic)[:, 0]
+        rows[i] = values * np.array(factors, dtype=object)
+    return rows

@@ -1,0 +1,84 @@
+"""Quadrature for |q|^p between the zeros of q, in floats or in balls."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cdsym.arithmetic import Arithmetic, Array, Balls, Floats
+from cdsym.cones.patches import Patch, pi
+
+
+class Pieces(NamedTuple):
+    """Subintervals of [0, 1], and whether q vanishes at their ends."""
+
+    low: Array
+    high: Array
+    zero_at_low: Array
+    zero_at_high: Array
+
+
+class Rule(NamedTuple):
+    """A row of nodes for each piece. ∫|q|^p has the Hessian p Σ bends · weights |q|^(p−2) φφᵀ."""
+
+    nodes: Array
+    weights: Array
+    bends: Array
+
+
+def _tanh_sinh(level: int, bits: float, arithmetic: Arithmetic) -> tuple[Array, Array]:
+    """Nodes in (0, 1) that come within 2^−bits of the ends, and weights. Reversed, they are 1 − t."""
+    count = math.ceil(math.asinh(bits * math.log(2) / math.pi) * 2**level)
+    steps = arithmetic.array(np.arange(-count, count + 1) / 2**level)
+    nodes = 1 / (1 + np.exp(-pi(arithmetic) * np.sinh(steps)))
+    return nodes, pi(arithmetic) * np.cosh(steps) * nodes * nodes[::-1] / 2**level
+
+
+def _near_a_zero(nodes: Array, weights: Array, p: Any, bits: int) -> Array:
+    """The change in `bends` where q(0) = 0.
+
+    There (p − 1)|q|^(p−2) is singular, and at p = 1 a point mass. Nodes too close to the zero are
+    left out, and the first other node takes what the rule then lacks of ∫(p − 1) t^(p−2) dt = 1.
+    """
+    change = 0 * nodes
+    if p < 2:
+        first = int(np.argmax(nodes > 2.0 ** -min(bits // 2, 1000)))
+        model = weights[first:] * nodes[first:] ** (p - 2)
+        change[:first], change[first] = 1 - p, (1 - (p - 1) * model.sum()) / model[0]
+    return change
+
+
+def piecewise_rule(
+    patch: Patch, pieces: Pieces, p: Any, level: int, arithmetic: Arithmetic
+) -> Rule:
+    """The tanh-sinh rule of step 2^−level on each piece, for the Beta law of the last axis."""
+    bits = getattr(arithmetic, "bits", 50)
+    a, b = map(arithmetic.number, patch.powers[-1])
+    reach = bits / (1 + min(float(a), float(b), 0))
+    nodes, weights = _tanh_sinh(level, reach if bits > 50 else min(reach, 700), arithmetic)
+    lengths = (pieces.high - pieces.low)[:, None]
+    placed, masses = pieces.low[:, None] + lengths * nodes, lengths * weights
+    if a != 0 or b != 0:
+        with Balls(bits + 32) as balls:
+            x, y = (balls.number(power) + 1 for power in patch.powers[-1])
+            scale = (x + y).gamma() / x.gamma() / y.gamma()
+        # The distance to the far end is formed without cancellation.
+        rest = (1 - pieces.high)[:, None] + lengths * nodes[::-1]
+        masses = masses * placed**a * rest**b * arithmetic.number(scale)
+    change = _near_a_zero(nodes, weights, p, bits)
+    bends = p - 1 + np.where(pieces.zero_at_low[:, None], change, 0)
+    return Rule(placed, masses, bends + np.where(pieces.zero_at_high[:, None], change[::-1], 0))
+
+
+def outer_rule(patch: Patch, count: int) -> tuple[Array, Array]:
+    """A product of Gauss rules over all axes but the last: nodes (one row each), and weights."""
+    from scipy.special import roots_jacobi
+
+    nodes, weights = np.zeros((0, 1)), np.ones(1)
+    for powers in patch.powers[:-1]:
+        a, b = map(Floats().number, powers)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            own, masses = roots_jacobi(count, b, a)
+        nodes = np.vstack([np.repeat(nodes, count, axis=1), np.tile((own + 1) / 2, len(weights))])
+        weights = np.kron(weights, masses / masses.sum())
+    return nodes, weights
