@@ -42,7 +42,7 @@ def outliers(
 ) -> None:
     """Score the rows of FILE ('-' for standard input), and list those above the threshold.
 
-    A score of about 1 or less is ordinary. Rows are numbered from 1, without the header; in JSON,
+    A score of about 1 or less is typical. Rows are numbered from 1, without the header; in JSON,
     from 0.
     """
     options.at_most_one(top=top is not None, all=every_row)

@@ -4,6 +4,7 @@ from .comparison import PerturbationBounds as PerturbationBounds
 from .comparison import perturbation_bounds as perturbation_bounds
 from .densities import density as density
 from .densities import local_density as local_density
+from .densities import smoothed_density as smoothed_density
 from .estimator import ChristoffelDetector as ChristoffelDetector
 from .extraction import DenseCloud as DenseCloud
 from .extraction import extract_cloud as extract_cloud

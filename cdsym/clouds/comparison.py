@@ -16,8 +16,7 @@ from cdsym.arithmetic import (
 )
 from cdsym.arithmetic.precision import bits_for
 from cdsym.christoffel import CDKernel
-from cdsym.clouds.inputs import with_guard_digits
-from cdsym.clouds.statistics import infinities
+from cdsym.clouds.results import infinities, with_guard_digits
 from cdsym.errors import InputError
 from cdsym.measures import Measure, Mixture, as_measure
 from cdsym.measures.matrices import MomentTable

@@ -1,30 +1,29 @@
 """Density estimates. s(n) Λ_n alone is none: it tends to the density over the equilibrium one."""
 
 import itertools
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from cdsym.arithmetic import Arithmetic, Array, Number, deliver
+from cdsym.arithmetic import Arithmetic, Array, Floats, Number, Precision, deliver
+from cdsym.arithmetic.floats import checked_columns
 from cdsym.christoffel import CDKernel
+from cdsym.christoffel.route import FloatBasis
 from cdsym.clouds.domains import inside, intrinsic_dimension, volume
-from cdsym.clouds.inputs import as_float, one_or_all, precision_for, with_guard_digits
-from cdsym.clouds.sampling import choose_degree
+from cdsym.clouds.inputs import as_float
+from cdsym.clouds.results import one_or_all, precision_for, with_guard_digits
+from cdsym.clouds.sampling import degree_for
 from cdsym.errors import InputError
 from cdsym.measures import Empirical, Measure, Points, as_measure, as_points
 from cdsym.measures.base import require_above
+from cdsym.measures.points import slices
 from cdsym.polynomials import graded_exponents, monomial_count
 from cdsym.progress import track
 
 _MOST_NODES = 1_000
-
-
-def _degree_for(measure: Measure, dim: int, degree: int | None) -> int:
-    if degree is not None:
-        return degree
-    if not isinstance(measure, Empirical):
-        raise InputError(f"give a degree: {measure} has no sample size to choose it from")
-    return choose_degree(len(measure.cloud), dim)
+_CHUNK_ENTRIES = 1 << 18
 
 
 def _require_rank(kernel: CDKernel, rank: int, what: str) -> None:
@@ -33,6 +32,44 @@ def _require_rank(kernel: CDKernel, rank: int, what: str) -> None:
             f"the rank at degree {kernel.degree} is {kernel.rank}, but that of {what} is {rank}, "
             "so there is no density; use more points, a lower degree or another domain"
         )
+
+
+def _in_domain(
+    estimate: Callable[[Measure, CDKernel, Points, Precision], Array],
+    points: Any,
+    x: Any,
+    domain: Measure,
+    degree: int | None,
+    precision: object,
+    noise: Any,
+) -> Any:
+    """estimate(measure, the domain's kernel, x, precision) over the volume; zero outside."""
+    size, measure = volume(domain), as_measure(points)
+    if measure.dim != domain.dim:
+        raise InputError(f"wrong dimension: {measure} does not lie in R^{domain.dim}")
+    if isinstance(measure, Empirical) and not (held := inside(domain, measure.cloud, noise)).all():
+        raise InputError(
+            f"point {int(np.argmin(held))} lies outside {domain}; "
+            "choose a domain that holds the points, or pass noise= if they are rounded"
+        )
+    at, single = as_points(x, domain.dim)
+    chosen = precision_for(precision, measure, domain, at)
+    order = degree_for(measure, intrinsic_dimension(domain), degree)
+    finer = with_guard_digits(chosen)
+    values = np.repeat(deliver(chosen, lambda arithmetic: arithmetic.zeros(1)), len(at))
+    if (within := inside(domain, at, noise)).any():
+        factors = estimate(measure, CDKernel(domain, order, finer, noise), at.take(within), finer)
+        if isinstance(chosen, int):
+            values[within] = deliver(chosen, lambda a: a.array(factors).prod(0) / a.number(size))
+        else:
+            values[within] = factors.prod(0) / (size if chosen == "exact" else float(size))
+    return one_or_all(values, single)
+
+
+def _ratio(measure: Measure, uniform: CDKernel, at: Points, precision: Precision) -> Array:
+    kernel = CDKernel(measure, uniform.degree, precision, uniform.noise)
+    _require_rank(kernel, uniform.rank, str(uniform.measure))
+    return np.array([kernel.christoffel(at), uniform.diagonal(at)])
 
 
 def density(
@@ -46,37 +83,73 @@ def density(
     """The density at x per unit of length, area or volume of `domain`: Λ_n/(Λ_n^domain · volume).
 
     `domain` is a uniform measure, such as a box, a ball, a sphere or a torus. The estimate tends
-    to the density if that is continuous and positive on the whole domain; otherwise use
-    `local_density`. A measure may replace the points. `noise` is their distance from a surface.
+    to the density if that is continuous and positive on the whole domain. It misses narrow peaks,
+    so for clumped points use `smoothed_density`. A measure may replace the points. `noise` is how
+    far they may lie from a surface.
 
     >>> import cdsym as cd
     >>> density(cd.Sphere().weighted("1 + z/2"), (0, 0, 1), cd.Sphere(), degree=1)
     11/(36*pi)
     """
-    size, measure = volume(domain), as_measure(points)
-    if measure.dim != domain.dim:
-        raise InputError(f"wrong dimension: {measure} does not lie in R^{domain.dim}")
-    if isinstance(measure, Empirical) and not (held := inside(domain, measure.cloud, noise)).all():
-        raise InputError(
-            f"point {int(np.argmin(held))} lies outside {domain}; "
-            "choose a domain that holds the points, or pass noise= if they are rounded"
+    return _in_domain(_ratio, points, x, domain, degree, precision, noise)
+
+
+def _smoothed(measure: Measure, uniform: CDKernel, at: Points, precision: Precision) -> Array:
+    """Σ w_i K(x, x_i)²/p_n(x_i), as a quadratic form in the basis at x."""
+    if not isinstance(measure, Empirical):
+        raise InputError(f"smoothing takes points, not {measure}; use density")
+    route, cloud, step = uniform.route(), measure.cloud, max(1, _CHUNK_ENTRIES // uniform.rank)
+
+    def form(
+        factors: Callable[[Points, slice], tuple[Array, Array]], arithmetic: Arithmetic
+    ) -> Array:
+        weights, gram = measure.weights(arithmetic), arithmetic.zeros(uniform.rank, uniform.rank)
+        for rows in track(list(slices(len(cloud), step)), "smoothing"):
+            left, right = factors(cloud, rows)
+            gram += arithmetic.matmul(right * (weights[rows] / (left * right).sum(axis=0)), right.T)
+        lefts = (factors(at, rows)[0] for rows in slices(len(at), step))
+        return np.hstack([(left * arithmetic.matmul(gram, left)).sum(axis=0) for left in lefts])
+
+    def in_floats(basis: FloatBasis, floats: Floats) -> Array:
+        def factors(points: Points, rows: slice) -> tuple[Array, Array]:
+            values = basis(points, np.arange(rows.start, rows.stop), floats)
+            return values, values
+
+        # The error counts relative to the mean density, which is 1, where the value is far less.
+        return np.vstack([form(factors, Floats()), np.ones(len(at))])
+
+    def precisely(arithmetic: Arithmetic) -> Array:
+        values = form(
+            lambda p, r: route.factors(p.coordinates(arithmetic, r), arithmetic), arithmetic
         )
-    at, single = as_points(x, domain.dim)
-    chosen = precision_for(precision, measure, domain, at)
-    order = _degree_for(measure, intrinsic_dimension(domain), degree)
-    kernel, uniform = (
-        CDKernel(part, order, with_guard_digits(chosen), noise) for part in (measure, domain)
-    )
-    _require_rank(kernel, uniform.rank, str(domain))
-    values = np.repeat(deliver(chosen, lambda arithmetic: arithmetic.zeros(1)), len(at))
-    if (within := inside(domain, at, noise)).any():
-        rest = at.take(within)
-        factors = np.array([kernel.christoffel(rest), uniform.diagonal(rest)])
-        if isinstance(chosen, int):
-            values[within] = deliver(chosen, lambda a: a.array(factors).prod(0) / a.number(size))
-        else:
-            values[within] = factors.prod(0) / (size if chosen == "exact" else float(size))
-    return one_or_all(values, single)
+        return np.append(values, arithmetic.number(1))
+
+    for basis in route.float_bases(len(cloud) + len(at)) if precision == "float" else ():
+        values, accurate = checked_columns(partial(in_floats, basis))
+        if accurate.all():
+            return values[:1].clip(min=0)
+    constants = [*route.constants(), *measure.constants(0), *at.constants]
+    return deliver(precision, precisely, lambda: constants, normwise=True)[None, :-1]
+
+
+def smoothed_density(
+    points: Any,
+    x: Any,
+    domain: Measure,
+    degree: int | None = None,
+    precision: object = None,
+    noise: Any = None,
+) -> Any:
+    """Like `density`, but each point is spread as K_n(x, x_i)²/p_n(x_i), with the domain's kernel.
+
+    The estimate has mass exactly 1, and the points may be clumped or leave parts of the domain
+    empty. On a circle it is Fejér's. Its error is relative to the mean density, or to itself.
+
+    >>> import cdsym as cd
+    >>> smoothed_density([(0, 0, 1)], [(0, 0, 1), (1, 0, 0)], cd.Sphere(), degree=1)
+    [1/pi, 1/(16*pi)]
+    """
+    return _in_domain(_smoothed, points, x, domain, degree, precision, noise)
 
 
 def _by_quadrature(kernel: CDKernel, at: Points, side: float) -> Array:
@@ -117,7 +190,7 @@ def local_density(
     measure, width = as_measure(points), require_above(side, 0, "the side")
     at, single = as_points(x, measure.dim)
     chosen = precision_for(precision, measure, at, as_points(width)[0])
-    kernel = CDKernel(measure, _degree_for(measure, measure.dim, degree), chosen)
+    kernel = CDKernel(measure, degree_for(measure, measure.dim, degree), chosen)
     _require_rank(kernel, monomial_count(measure.dim, kernel.degree), "a set with interior")
     if chosen == "float" and (kernel.degree // 2 + 1) ** at.dim <= _MOST_NODES:
         length = as_float(width, "the side")

@@ -71,7 +71,7 @@ def inside(domain: Measure, points: Points, noise: Any = None) -> Array:
 
 def _within_walls(domain: Measure, coordinates: Array) -> Array:
     if isinstance(domain, Product):
-        return np.all([_within_walls(*part) for part in domain.split(coordinates)], axis=0)
+        return np.asarray(np.all([_within_walls(*part) for part in domain.split(coordinates)], 0))
     values = domain.float_parameters()
     slack = _SLACK * np.abs(values).max(initial=0)
     if isinstance(domain, Jacobi):

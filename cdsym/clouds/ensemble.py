@@ -1,6 +1,6 @@
 """The outlier score: a mean of Christoffel functions, refitted until outliers carry no weight."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -11,7 +11,7 @@ from cdsym.arithmetic import Arithmetic, Array, Floats, Precision, deliver
 from cdsym.clouds.columns import Scaling
 from cdsym.clouds.views import (
     FittedView,
-    choose_views,
+    View,
     fit_view,
     orthonormalizer,
     reciprocal_squares,
@@ -49,10 +49,15 @@ class Ensemble:
     views: list[FittedView]
 
     @classmethod
-    def fit(cls, sample: Array, scaling: Scaling, degree: int | None, seed: int) -> "Ensemble":
-        """Start from the distance to the median, which a tight cluster cannot mask."""
+    def fit(
+        cls, sample: Array, scaling: Scaling, choose: Callable[[int], list[View]]
+    ) -> "Ensemble":
+        """Fit the views that `choose` gives for a number of columns.
+
+        The first weights come from the distance to the median, which a tight cluster cannot mask.
+        """
         coordinates = scaling.coordinates(sample)
-        views = choose_views(len(sample), len(coordinates), degree, seed)
+        views = choose(len(coordinates))
         scores = np.einsum("ij,ij->j", coordinates, coordinates)
         weights = _weights(scores)
         if not views:

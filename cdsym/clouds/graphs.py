@@ -22,7 +22,8 @@ from cdsym.arithmetic import (
 from cdsym.arithmetic.balls import magnitude
 from cdsym.arithmetic.precision import bits_for
 from cdsym.christoffel import CDKernel
-from cdsym.clouds.inputs import as_float, one_or_all
+from cdsym.clouds.inputs import as_float
+from cdsym.clouds.results import one_or_all
 from cdsym.errors import InputError, NotPositiveError, UndecidedError
 from cdsym.limits import whole_number
 from cdsym.measures import Box, Measure, Mixture, Points, as_measure, as_points
@@ -38,9 +39,9 @@ _REGULARIZATIONS = [Fraction(1, 10**power) for power in (8, 6, 4, 2)]
 _NEWTON_STEPS = 400
 
 
-def _chebyshev_forms(low: Any, high: Any, degree: int, balls: Balls) -> Array:
-    """Column k writes y^k in the Chebyshev polynomials of [low, high]."""
-    forms = balls.zeros(degree + 2, degree + 1)
+def _chebyshev_forms(ends: Array, degree: int, balls: Balls) -> Array:
+    """Column k writes y^k in the Chebyshev polynomials of the interval `ends`."""
+    (low, high), forms = ends, balls.zeros(degree + 2, degree + 1)
     forms[0, 0] = balls.number(1)
     for k in range(degree):
         column, quarter = forms[:, k], (high - low) / 4
@@ -111,7 +112,7 @@ class RecoveredFunction(Record):
         table[np.arange(len(table)), exponents[:, -1]] = self._kernel.route().diagonal(balls)
         monomials = monomial_values(at.coordinates(balls), exponents[:, :-1], balls)
         in_y = balls.matmul(monomials.T, table)
-        series = balls.matmul(in_y, _chebyshev_forms(*ends, order, balls).T)
+        series = balls.matmul(in_y, _chebyshev_forms(ends, order, balls).T)
         series = np.array([row / magnitude(row) for row in series]).astype(float)
         if not np.isfinite(series).all():
             raise NeedsMoreBits

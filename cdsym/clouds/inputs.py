@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cdsym.arithmetic import Array, Floats, Precision, as_number, as_vector, choose_precision
+from cdsym.arithmetic import Floats, as_number
 from cdsym.errors import FloatRangeError, InputError
 from cdsym.limits import whole_number
 from cdsym.measures import Empirical, Measure, Points, as_points
@@ -43,19 +43,3 @@ def float_points(source: Any, dim: int | None = None) -> Points:
     if not np.isfinite(points.bounds).all():
         raise FloatRangeError("a coordinate is outside the range of float64; change its unit")
     return points
-
-
-def precision_for(precision: object, *inputs: Measure | Points) -> Precision:
-    """The precision asked for, or the default for these inputs."""
-    exact = all(part.exact_by_default for part in inputs) or any(p.is_symbolic for p in inputs)
-    return choose_precision(precision, exact)
-
-
-def with_guard_digits(precision: Precision) -> Precision:
-    """The precision for values that will go through a little more arithmetic."""
-    return precision + 4 if isinstance(precision, int) else precision
-
-
-def one_or_all(values: Array, single: bool) -> Any:
-    """Delivered values as users get them: one number for one point."""
-    return values[0] if single else as_vector(values)

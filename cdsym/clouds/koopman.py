@@ -14,7 +14,8 @@ from cdsym.arithmetic import (
     rounded,
 )
 from cdsym.asymptotics.pairs import Pair, complex_points, coordinates, powers, stacked
-from cdsym.clouds.inputs import float_points, one_or_all
+from cdsym.clouds.inputs import float_points
+from cdsym.clouds.results import one_or_all
 from cdsym.errors import InputError
 from cdsym.limits import whole_number
 from cdsym.measures import Points, as_points
@@ -61,7 +62,10 @@ def _peaks(column: Array) -> Array:
         left, middle, right = (1 / (1 + _zeta_at(column, angles + k * width)) for k in (-1, 0, 1))
         bend = np.maximum(left + right - 2 * middle, 1e-300)
         angles = angles + width * ((left - right) / (2 * bend)).clip(-1, 1)
-    return np.sort(np.pi - (np.pi - angles + 1e-9) % (2 * np.pi) + 1e-9).clip(max=np.pi)
+    # A peak at π may be found a little past it.
+    return np.sort(
+        np.where(angles > np.pi + step / 100, angles - 2 * np.pi, angles.clip(max=np.pi))
+    )
 
 
 def _atoms(moments: Array, column: Array, count: int) -> tuple[Array, Array]:

@@ -13,7 +13,7 @@ from cdsym.arithmetic import Array, Floats, as_vector, choose_precision
 from cdsym.clouds.columns import LINEAR_RANGE, Scaling
 from cdsym.clouds.ensemble import SUSPECT_WEIGHT, Ensemble
 from cdsym.clouds.inputs import as_seed, float_points, probability
-from cdsym.clouds.views import RANK_TOLERANCE
+from cdsym.clouds.views import RANK_TOLERANCE, choose_views
 from cdsym.errors import InputError
 from cdsym.limits import check_size, whole_number
 from cdsym.measures import Points
@@ -22,7 +22,7 @@ from cdsym.polynomials import default_names
 from cdsym.progress import track
 from cdsym.records import Evidence, Record
 
-MAX_FITTED_ROWS = 8_192
+MAX_FITTED_ROWS = 4_096
 MAX_CALIBRATION_ROWS = 1_000_000
 MAX_OUTLIER_DEGREE = 10
 MAX_PRECISE_ROWS = 20_000
@@ -50,8 +50,11 @@ def _fitter(cloud: Points, degree: int | None, seed: int) -> Callable[[Array], E
         degree = whole_number(degree, "the degree", 1, MAX_OUTLIER_DEGREE)
     noise = Floats().array(cloud.relative_uncertainty)
 
+    # The folds of a calibration must use the views of the whole fit, or their scores would differ.
+    choose = partial(choose_views, min(len(cloud), MAX_FITTED_ROWS), degree, seed)
+
     def fit(sample: Array) -> Ensemble:
-        return Ensemble.fit(sample, Scaling.of(sample, cloud.bounds, noise), degree, seed)
+        return Ensemble.fit(sample, Scaling.of(sample, cloud.bounds, noise), choose)
 
     return fit
 
@@ -64,7 +67,7 @@ def _fitted_rows(count: int, seed: int) -> Array:
 def outlier_scores(
     points: Any, degree: int | None = None, precision: object = None, seed: int = 0
 ) -> Any:
-    """One score for each point: about 1 or less for an ordinary one, and larger for an outlier.
+    """One score for each point: about 1 or less for a typical one, and larger for an outlier.
 
     The score is a mean of p_n(x)/rank over groups of up to five columns. The columns are scaled
     by their median and spread with their tails compressed, and suspect rows are weighted down so

@@ -16,8 +16,7 @@ from cdsym.arithmetic import (
     sign,
 )
 from cdsym.christoffel import CDKernel
-from cdsym.clouds.inputs import one_or_all, precision_for
-from cdsym.clouds.statistics import infinities
+from cdsym.clouds.results import infinities, one_or_all, precision_for
 from cdsym.errors import InputError
 from cdsym.limits import check_size
 from cdsym.measures import Empirical, Mixture, Points, as_points
@@ -50,7 +49,9 @@ class UpdatedKernel:
         tables = self._atoms, self._masses, *sides
         return [*self.base.route().constants(), *(c for table in tables for c in table.constants)]
 
-    def _precisely(self, x: Points, y: Points, precision: Precision, arithmetic: Arithmetic) -> Any:
+    def _by_factors(
+        self, x: Points, y: Points, precision: Precision, arithmetic: Arithmetic
+    ) -> Any:
         """K′(x, y), K′(x, x) and K′(y, y), in pairs."""
         route = self.base.route(precision)
         atoms, first, second = (
@@ -69,38 +70,65 @@ class UpdatedKernel:
         pairs = (first[0], from_y), (first[0], from_x), (second[0], from_y)
         return [(left * right).sum(axis=0) * self._total_mass(arithmetic) for left, right in pairs]
 
-    def _values(self, x: Points, y: Points, precision: Precision, power: int = 1) -> Array:
+    def _precise_values(self, x: Points, y: Points, precision: Precision, power: int) -> Array:
         if precision == "exact":
             return deliver(
                 precision,
-                lambda field: self._precisely(x, y, precision, field)[0] ** power,
+                lambda field: self._by_factors(x, y, precision, field)[0] ** power,
                 lambda: self._constants(x, y),
             )
 
         def with_scales(balls: Balls) -> tuple[Array, Array]:
-            values, left, right = self._precisely(x, y, precision, balls)
+            values, left, right = self._by_factors(x, y, precision, balls)
             return values**power, balls.normalizers(left * right) ** power
 
         return rounded(refine(with_scales, precision), precision)
 
-    def _float_diagonal(self, x: Points) -> Array:
-        """p′ from float values of the kernel; NaN where the subtraction would cancel too much."""
+    def _in_floats(self, x: Points, y: Points) -> Array:
+        """K′(x, y) from float values of the kernel; NaN where the subtraction cancels too much."""
         masses, own = self._masses.floats[:, 0], self.base.matrix(self._atoms, precision="float")
         total = masses.sum() + self.base.measure.moment((0,) * x.dim, "float")
-        diagonal, values = self.base.diagonal(x, "float"), np.full(len(x), np.nan)
-        inverse = np.linalg.pinv(np.diag(1 / masses) + own, rcond=0, hermitian=True)
-        if np.linalg.cond(inverse) > 1e6 or total < np.abs(masses).sum() / 1e3:
-            return values
-        for rows in slices(len(x), max(1, _CHUNK_ENTRIES // len(masses))):
-            cross = self.base.matrix(self._atoms, x.take(rows), "float")
+        capacitance = np.diag(1 / masses) + own
+        if np.linalg.cond(capacitance) > 1e6 or total < np.abs(masses).sum() / 1e3:
+            return np.full(len(x), np.nan)
+        inverse = np.linalg.inv(capacitance)
+
+        def side(points: Points) -> tuple[Array, Array, Array]:
+            diagonal = self.base.diagonal(points, "float")
+            cross = self.base.matrix(self._atoms, points, "float")
             shares = inverse @ cross
-            updated = diagonal[rows] - (cross * shares).sum(axis=0)
-            sizes = np.sqrt(diagonal[rows]) + np.sqrt(np.diag(own)) @ np.abs(shares)
-            values[rows] = np.where(sizes**2 < _MOST_MAGNIFICATION * updated, updated, np.nan)
+            updated = diagonal - (cross * shares).sum(axis=0)
+            sizes = np.sqrt(diagonal) + np.sqrt(np.diag(own)) @ np.abs(shares)
+            return (
+                np.where(sizes**2 < _MOST_MAGNIFICATION * updated, updated, np.nan),
+                cross,
+                shares,
+            )
+
+        values = np.empty(len(x))
+        for rows in slices(len(x), max(1, _CHUNK_ENTRIES // len(masses))):
+            values[rows], cross, _ = side(left := x.take(rows))
+            if y is not x:
+                diagonal, _, shares = side(right := y.take(rows))
+                paired = self.base(left, right, "float") - (cross * shares).sum(axis=0)
+                values[rows] = np.where(np.isnan(values[rows] + diagonal), np.nan, paired)
         return np.asarray(values * total) if self._normalize else values
 
+    def _values(self, x: Points, y: Points, precision: Precision, power: int = 1) -> Array:
+        """K′(x, y)^power, for two lists of one length on the variety."""
+        if precision != "float":
+            return self._precise_values(x, y, precision, power)
+        with np.errstate(all="ignore"):
+            values = self._in_floats(x, y) ** power
+        if (lost := np.isnan(values)).any():
+            left = x.take(lost)
+            values[lost] = self._precise_values(
+                left, left if y is x else y.take(lost), "float", power
+            )
+        return values
+
     def _precision(self, precision: object, *points: Points) -> Precision:
-        inputs = self.base.measure, self._atoms, self._masses, *points
+        inputs: list[Any] = [self.base.measure, self._atoms, self._masses, *points]
         return precision_for(self.base.precision if precision is None else precision, *inputs)
 
     def _on_diagonal(self, x: Any, precision: object, power: int) -> Any:
@@ -110,10 +138,6 @@ class UpdatedKernel:
             infinities(len(points), chosen) ** power,
             self.base.contains(points, chosen),
         )
-        if chosen == "float" and pending.any():
-            with np.errstate(all="ignore"):
-                values[pending] = self._float_diagonal(points.take(pending)) ** power
-            pending = np.isnan(values)
         if pending.any():
             rest = points.take(pending)
             values[pending] = self._values(rest, rest, chosen, power)
@@ -137,6 +161,8 @@ class UpdatedKernel:
             raise InputError(
                 "a point is off the variety of the measure, where K(x, y) is undefined"
             )
+        places = np.arange(max(len(left), len(right)))
+        left, right = (side.take(places % len(side)) for side in (left, right))
         return one_or_all(self._values(left, right, chosen), left_single and right_single)
 
 

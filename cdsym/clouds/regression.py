@@ -21,8 +21,8 @@ from cdsym.arithmetic import (
 from cdsym.arithmetic.balls import magnitude
 from cdsym.arithmetic.floats import checked_columns
 from cdsym.christoffel import CDKernel
-from cdsym.clouds.inputs import as_cloud, one_or_all, precision_for, with_guard_digits
-from cdsym.clouds.statistics import mapped
+from cdsym.clouds.inputs import as_cloud
+from cdsym.clouds.results import mapped, one_or_all, precision_for, with_guard_digits
 from cdsym.errors import InputError
 from cdsym.measures import Empirical, Points, as_points
 from cdsym.measures.atoms import atom_moments
@@ -59,7 +59,7 @@ class _Problem:
         """The coefficients, then the residual sum of squares."""
         if precision == "exact":
             return deliver(precision, self.solution, self.constants)[:-1]
-        if precision == "float" and self._in_floats is not None:
+        if precision == "float" and self._is_large(self.cloud) and self._in_floats:
             return self._in_floats[0]
 
         def with_scales(balls: Balls) -> tuple[Array, Array]:
@@ -70,6 +70,9 @@ class _Problem:
             return values, np.abs(values) + sizes * 2.0**-400
 
         return rounded(refine(with_scales, precision), precision)
+
+    def _is_large(self, *tables: Points) -> bool:
+        return sum(map(len, tables)) * len(self.exponents) > _SMALL_DESIGN
 
     @cached_property
     def _frame(self) -> tuple[Array, Array]:
@@ -88,7 +91,7 @@ class _Problem:
     def _by_qr(self, floats: Floats) -> Array:
         """As columns: the coefficients, those on the bounding box, and the norm of the residual."""
         size, (center, radius) = len(self.exponents), self._frame
-        factor = np.zeros((size + 1, size + 1))
+        factor: Any = np.zeros((size + 1, size + 1))
         for rows in self._chunks(self.cloud):
             block = [self._design(self.cloud, rows, floats), self.values.coordinates(floats, rows)]
             factor = np.linalg.qr(np.hstack([factor.T, np.vstack(block)]).T, mode="r")
@@ -102,16 +105,15 @@ class _Problem:
 
     @cached_property
     def _in_floats(self) -> tuple[Array, Array] | None:
-        """`results` and the coefficients on the bounding box, if floats pay off and suffice."""
-        size = len(self.exponents)
-        if self.kernel.rank < size or len(self.cloud) * size <= _SMALL_DESIGN:
+        """`results` and the coefficients on the bounding box, if floats are enough."""
+        if self.kernel.rank < len(self.exponents):
             return None
         table, accurate = checked_columns(self._by_qr)
         return (np.append(table[:, 0], table[0, 2] ** 2), table[:, 1]) if accurate.all() else None
 
     def at(self, points: Points, precision: Precision) -> Array:
         """The fitted polynomial at `points`, accurate in norm."""
-        if precision == "float" and self._in_floats is not None:
+        if precision == "float" and self._is_large(self.cloud, points) and self._in_floats:
             boxed, spans = self._in_floats[1], self._chunks(points)
             values, accurate = checked_columns(
                 lambda floats: np.hstack(

@@ -107,6 +107,15 @@ def choose_degree(count: int, dim: int, decay: Any = 0) -> int:
     return max((n for n in degrees if monomial_count(dim, n) <= MAX_CHOSEN_MONOMIALS), default=1)
 
 
+def degree_for(measure: Measure, dim: int, degree: int | None, decay: Any = 0) -> int:
+    """`degree`, or else the one chosen for the points of `measure` on a set of dimension `dim`."""
+    if degree is not None:
+        return degree
+    if not isinstance(measure, Empirical):
+        raise InputError(f"give a degree: {measure} has no sample size to choose it from")
+    return choose_degree(len(measure.cloud), dim, decay)
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Support(Record):
     """The set {p_n ≤ level}."""
@@ -146,10 +155,6 @@ def estimate_support(points: Any, degree: int | None = None, decay: Any = 0) -> 
     array([ True, False])
     """
     measure = as_measure(points)
-    if degree is None:
-        if not isinstance(measure, Empirical):
-            raise InputError(f"give a degree: {measure} has no sample size to choose it from")
-        degree = choose_degree(len(measure.cloud), measure.dim, decay)
-    kernel = CDKernel(measure, degree)
+    kernel = CDKernel(measure, degree_for(measure, measure.dim, degree, decay))
     # The margin is the accuracy of a float value, so that the highest point stays inside.
     return Support(kernel.degree, _peak(kernel) * (1 + 2e-8), kernel.rank, "estimated", kernel)

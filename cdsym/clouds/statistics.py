@@ -1,15 +1,15 @@
 """Classical statistics that are values of p_n."""
 
-from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from cdsym.arithmetic import Arithmetic, Array, Floats, Number, Precision, as_vector, deliver
+from cdsym.arithmetic import Arithmetic, Array, Floats, Precision, as_vector, deliver
 from cdsym.arithmetic.floats import checked_columns
 from cdsym.christoffel import CDKernel
-from cdsym.clouds.inputs import as_cloud, one_or_all, precision_for, with_guard_digits
+from cdsym.clouds.inputs import as_cloud
+from cdsym.clouds.results import infinities, mapped, one_or_all, precision_for, with_guard_digits
 from cdsym.errors import InputError
 from cdsym.measures import Points, as_points
 from cdsym.measures.base import require_above
@@ -17,37 +17,6 @@ from cdsym.progress import track
 
 # Above this leverage 1 − ℓ has lost too many digits, and the point is left out in earnest.
 _HIGH_LEVERAGE = 0.9
-
-
-def infinities(count: int, precision: Precision) -> Array:
-    """∞, `count` times, in the number type of `precision`."""
-    if precision == "float":
-        return np.full(count, np.inf)
-    import mpmath
-    import sympy
-
-    return np.full(count, sympy.oo if precision == "exact" else mpmath.inf, dtype=object)
-
-
-def mapped(
-    values: Any, formula: Callable[[Any, Any], Any], constant: Number, precision: Precision
-) -> Array:
-    """formula(value, constant) for the finite `values` of a kernel; ∞ stays ∞.
-
-    The formula must magnify a relative error no more than tenfold.
-    """
-    given = np.array(values, dtype=float if precision == "float" else object, ndmin=1)
-    results = infinities(len(given), precision)
-    finite = given != results
-    if precision == "float":
-        results[finite] = formula(given[finite], deliver("float", lambda a: a.array([constant]))[0])
-    elif finite.any():
-        results[finite] = deliver(
-            precision,
-            lambda a: formula(a.array(given[finite]), a.number(constant)),
-            lambda: [*given[finite], constant],
-        )
-    return results
 
 
 def _independent_columns(cloud: Points, count: int) -> Array:

@@ -12,7 +12,7 @@ from cdsym.arithmetic import Array, Precision, as_matrix, each, mp_context
 from cdsym.arithmetic.precision import bits_for
 from cdsym.asymptotics import hessenberg
 from cdsym.asymptotics.plane import planar_measure
-from cdsym.clouds.inputs import precision_for
+from cdsym.clouds.results import precision_for
 from cdsym.errors import InputError
 from cdsym.limits import whole_number
 from cdsym.measures import Measure

@@ -22,6 +22,7 @@ RELATION_TOLERANCE = 1e-3
 MAX_VIEW_MONOMIALS = 1_001
 
 _WIDEST = 5
+_WIDEST_LINEAR = 100
 _LEAST_VIEWS = 24
 _HIGHEST_DEGREE = 6
 _MOST_MONOMIALS = 36
@@ -63,7 +64,7 @@ def _groups(dim: int, width: int, least: int, random: np.random.Generator) -> li
     return groups
 
 
-def choose_views(count: int, dim: int, degree: int | None, seed: int) -> list[View]:
+def choose_views(count: int, degree: int | None, seed: int, dim: int) -> list[View]:
     """The views for `count` rows of `dim` columns; nothing else about the data enters."""
     if not dim:
         return []
@@ -79,7 +80,7 @@ def choose_views(count: int, dim: int, degree: int | None, seed: int) -> list[Vi
     check_size(monomial_count(width, degree), MAX_VIEW_MONOMIALS, "the number of monomials")
     narrow = _groups(dim, width, _LEAST_VIEWS, random)
     # A linear relation among many columns shows in no narrow view.
-    span = min(dim, count // _ROWS_PER_LINEAR_COLUMN)
+    span = min(dim, count // _ROWS_PER_LINEAR_COLUMN, _WIDEST_LINEAR)
     wide = _groups(dim, span, 4, random) if span > width else []
     rest = 1 - _LINEAR_SHARE if wide else 1
     return [
