@@ -1,16 +1,17 @@
 """Orthonormal polynomials of a point cloud in float64, degree by degree on the points."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from cdsym.arithmetic import Array, Floats
+from cdsym.arithmetic import EPSILON, Array
 from cdsym.christoffel.recurrence import Recurrence, Step, candidates
 from cdsym.polynomials import monomial_count
 
 # Below this a singular value is taken for zero, until a shaken refit confirms or refutes it.
-NEGLIGIBLE = 1e-9
+_NEGLIGIBLE = 1e-11
+# The coordinates themselves are accurate, so at degree one only their uncertainty counts.
+_NEGLIGIBLE_WIDTH = 8 * EPSILON
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Fit:
     """A recurrence, and for each degree the figures behind its rank.
 
     `weakest` is the least singular value kept and `residuals` the largest dropped. `drift` is how
-    far from orthonormal the template's polynomials were on these points.
+    far from orthonormal the template's polynomials were on these points, summed over the degrees.
     """
 
     recurrence: Recurrence
@@ -28,7 +29,15 @@ class Fit:
 
     @property
     def hilbert_function(self) -> list[int]:
-        return [int(r) for r in np.cumsum([1, *(len(step.mix) for step in self.recurrence.steps)])]
+        return self.recurrence.ends
+
+    @property
+    def rank(self) -> int:
+        return self.hilbert_function[-1]
+
+    @property
+    def is_full_rank(self) -> bool:
+        return self.rank == monomial_count(len(self.recurrence.center), len(self.weakest))
 
 
 def _directions(products: Array, most: int, singular: bool) -> tuple[Array, Array]:
@@ -41,48 +50,39 @@ def _directions(products: Array, most: int, singular: bool) -> tuple[Array, Arra
     return vectors.T, values
 
 
-def fit(
-    offsets: Array,
-    weights: Array,
-    center: Array,
-    scales: Array,
-    degree: int,
-    ranks: Sequence[int] | None = None,
-    template: Recurrence | None = None,
-    seed: int | None = None,
-) -> Fit:
-    """Orthogonalise on the points center + offsets, whose coordinates are of size `scales`.
+def _choose(products: Array, monomials: int, room: int, floor: float) -> tuple[Array, Array, float]:
+    """Orthonormal combinations of `products`, vanishing ones, and the weakest value kept."""
+    most = min(monomials, room, len(products))
+    vectors, values = _directions(products, most, most < monomials)
+    rank = int((values[:most] > floor).sum())
+    nulls = vectors[rank : len(vectors) if rank < monomials else rank]
+    return vectors[:rank] / values[:rank, None], nulls, values[:rank].min(initial=1.0)
 
-    `ranks` prescribes the Hilbert function. A `template` prescribes which combinations of the
-    candidates to take, so that fits to nearby points give nearby polynomials. A `seed`
-    adds magnified rounding errors.
+
+def fit(coordinates: Array, weights: Array, degree: int, template: Recurrence | None = None) -> Fit:
+    """Orthogonalise on points (columns) whose `coordinates` are of size one at most.
+
+    The weights are scaled to mass 1.
+    A `template` prescribes which combinations of the candidates to take, so that fits to nearby
+    points give nearby polynomials.
     """
-    dim, count = offsets.shape
-    floats = Floats(seed)
-    constant = 1 / np.sqrt(weights.sum())
+    dim, count = coordinates.shape
     basis = np.empty((min(monomial_count(dim, degree), count), count))
-    basis[0] = np.sqrt(weights) * constant
+    basis[0] = np.sqrt(weights / weights.sum())
     start, end = 0, 1
-    linear = offsets[:0]
+    linear = coordinates
     steps, checks, weakest, residuals, drift = [], [], [], [], 0.0
     for k in range(1, degree + 1):
         earlier = basis[:end]
-        if k == 1:
-            products = floats.array(offsets) * np.sqrt(weights)
-        else:
-            products = candidates(floats.array(linear), basis[start:end])
+        products = candidates(linear, basis[start:end])
         overlaps = products @ earlier.T
         products -= overlaps @ earlier
-        monomials = monomial_count(dim - 1, k)
         if template is None:
-            units = np.ones(len(products)) if k > 1 else scales / constant
-            most = min(monomials, count - end, len(products))
-            vectors, values = _directions(products / units[:, None], most, most < monomials)
-            floor = NEGLIGIBLE if k > 1 else NEGLIGIBLE / 1e3
-            rank = ranks[k] - ranks[k - 1] if ranks else int((values[:most] > floor).sum())
-            mix = vectors[:rank] / units / values[:rank, None]
-            null_mix = vectors[rank : len(vectors) if rank < monomials else rank] / units
-            weakest.append(values[:rank].min(initial=1.0))
+            floor = _NEGLIGIBLE if k > 1 else _NEGLIGIBLE_WIDTH
+            # Linear relations are checked at degree one, so only the remaining variables count.
+            monomials = monomial_count(len(linear) - 1, k) if len(linear) else 0
+            mix, null_mix, least = _choose(products, monomials, count - end, floor)
+            weakest.append(least)
         else:
             assert template.checks is not None
             mix, null_mix = template.steps[k - 1].mix, template.checks[k - 1].mix
@@ -90,18 +90,19 @@ def fit(
         again = block @ earlier.T
         block -= again @ earlier
         gram = block @ block.T
-        drift = max(drift, np.abs(gram - np.eye(len(gram))).max(initial=0))
+        drift += np.abs(np.linalg.eigvalsh(gram) - 1).max(initial=0)
         correction = np.linalg.inv(np.linalg.cholesky(gram))
         start, end = end, end + len(mix)
         basis[start:end] = correction @ block
         steps.append(Step(correction @ mix, correction @ (history + again)))
         if k == 1:
-            linear = steps[0].mix @ floats.array(offsets) - steps[0].history * constant
+            linear = steps[0].mix @ coordinates - steps[0].history
         nulls = null_mix @ products
         leaks = nulls @ basis[:end].T
         nulls -= leaks @ basis[:end]
         leaks[:, :start] += null_mix @ overlaps
         checks.append(Step(null_mix, leaks))
         residuals.append(np.sqrt(np.linalg.eigvalsh(nulls @ nulls.T).max(initial=0)))
-    recurrence = Recurrence(center, float(constant), steps, checks)
-    return Fit(recurrence, np.array(weakest), np.array(residuals), drift)
+    return Fit(
+        Recurrence(np.zeros(dim), 1.0, steps, checks), np.array(weakest), np.array(residuals), drift
+    )

@@ -1,28 +1,37 @@
-"""The kernel of a point cloud: in float64 where that is enough, else from its moments."""
+"""The kernel of a point cloud: by the cheapest method that is accurate for it.
 
+1. `direct_basis`: a well-conditioned cloud needs only the Gram matrix of a fixed basis.
+2. `sketch`, `cloud_basis`: else a basis is orthogonalised on a sample and corrected by one pass.
+3. `summary_route`: outliers and rough relations join that summary in ball arithmetic.
+4. `MomentRoute`: all else, and every result in more than float precision, uses all moments.
+
+The rank does not depend on the precision of the results.
+"""
+
+import copy
 from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
-from cdsym.arithmetic import EPSILON, Array, Floats
-from cdsym.christoffel.arnoldi import NEGLIGIBLE, Fit, fit
+from cdsym.arithmetic import Array, Floats
+from cdsym.christoffel.cloud_basis import ALLOWED_GRAM_ERROR, CloudBasis
+from cdsym.christoffel.cloud_rank import FloatRank
+from cdsym.christoffel.direct_basis import DirectBasis, direct_basis, inverse_factor
 from cdsym.christoffel.moment_route import MomentRoute
+from cdsym.christoffel.passes import Sample, given_weights
+from cdsym.christoffel.relations import Frame
 from cdsym.christoffel.route import FloatBasis
-from cdsym.limits import MAX_CLOUD_ENTRIES, check_size
+from cdsym.christoffel.shaken_rank import ShakenRank, shaken_rank
+from cdsym.christoffel.sketch import Sketch, Tally, sketch_of, survey
+from cdsym.christoffel.summary_route import SummaryRoute
 from cdsym.measures import Empirical
+from cdsym.measures.matrices import MomentTable
 from cdsym.measures.points import Points
-from cdsym.measures.uncertainty import kicks
-
-_CHUNK_ENTRIES = 1 << 20
 
 
 class CloudRoute(MomentRoute):
-    """Arnoldi's process decides the rank when a shaken refit confirms it beyond doubt.
-
-    Every other case, and every result in more than float precision, goes to the moments. The
-    decision does not depend on the precision of the results.
-    """
+    """Each stage is computed when it is first needed, and is None where it does not apply."""
 
     def __init__(
         self, measure: Empirical, degree: int, noise: Array | None, exact_inputs: bool
@@ -30,148 +39,150 @@ class CloudRoute(MomentRoute):
         self.atoms = measure.on_support()
         super().__init__(self.atoms, degree, noise, exact_inputs)
         self.cloud = self.atoms.cloud
-        entries = len(self.cloud) * len(self.table.exponents)
-        check_size(entries, MAX_CLOUD_ENTRIES, "the number of points times the number of monomials")
-        self._refits: dict[int, Fit | None] = {}
 
     @cached_property
-    def _weights(self) -> Array:
-        with np.errstate(all="ignore"):
-            return self.atoms.weights(Floats())
+    def _sample(self) -> Sample:
+        return Sample.of(self.atoms, len(self.table.exponents))
 
     @cached_property
-    def _center(self) -> Array:
-        with np.errstate(all="ignore"):
-            return np.asarray(
-                np.nan_to_num(self._weights @ self.cloud.floats / self._weights.sum())
-            )
+    def _direct(self) -> DirectBasis | None:
+        return direct_basis(self.atoms, self._sample, self.degree)
 
     @cached_property
-    def _scales(self) -> Array:
-        scales = Floats().array(self.cloud.scales)
-        return np.where(scales > 0, scales, scales.max() or 1.0)
+    def _first_sketch(self) -> Sketch | None:
+        return sketch_of(self._sample, self.degree) if self.degree else None
 
     @cached_property
-    def _noise(self) -> Array:
-        """The uncertainty of each column, and no less than float64 can resolve."""
-        given = self.cloud.uncertainty if self.noise is None else self.noise
-        return np.asarray(np.maximum(Floats().array(given), 2 * EPSILON * self._scales))
+    def _survey(self) -> tuple[Sketch, Tally] | None:
+        return survey(self.atoms, self._sample, self._first_sketch, self.degree)
 
-    def _fit_to(
-        self, offsets: Array, ranks: list[int] | None, template: Fit | None, seed: int | None = None
-    ) -> Fit | None:
-        frame = self._weights, self._center, self._scales
-        try:
-            with np.errstate(all="ignore"):
-                shape = template.recurrence if template else None
-                result = fit(offsets, *frame, self.degree, ranks, shape, seed)
-        except np.linalg.LinAlgError:
+    # The rank
+
+    @cached_property
+    def _uncertainty(self) -> Array:
+        return Floats().array(self.cloud.uncertainty if self.noise is None else self.noise)
+
+    def _compared(self, sketch: Sketch | None) -> FloatRank | None:
+        return FloatRank(sketch, self._uncertainty, self.noise is not None) if sketch else None
+
+    @cached_property
+    def _is_plainly_full(self) -> bool:
+        if self._direct and self._direct.sensitivity(self._uncertainty) < 1e-2:
+            return True
+        first = self._compared(self._first_sketch)
+        return bool(first and first.is_full) or bool(self._last_rank and self._last_rank.is_full)
+
+    @cached_property
+    def _last_rank(self) -> FloatRank | None:
+        return self._compared(self._survey[0] if self._survey else None)
+
+    @cached_property
+    def _singular(self) -> FloatRank | None:
+        """A float decision that the rank is not full, which no point of the cloud contradicts."""
+        if not self.has_uncertain_data or self._is_plainly_full:
             return None
-        return result if np.isfinite(result.drift) else None
-
-    @cached_property
-    def _offsets(self) -> Array:
-        with np.errstate(all="ignore"):
-            return self.cloud.offsets(self._center)
-
-    @cached_property
-    def _first_fit(self) -> Fit | None:
-        return self._fit_to(self._offsets, None, None)
-
-    def _shake(self, offsets: Array, noise: Array, seed: int) -> Array:
-        random = np.random.default_rng(seed)
-        return np.asarray(offsets + kicks(random, offsets.shape) * noise[:, None])
-
-    @cached_property
-    def _shaken_fit(self) -> Fit | None:
-        return self._fit_to(self._shake(self._offsets, self._noise, 0), None, self._first_fit)
-
-    @cached_property
-    def _decided_in_floats(self) -> bool:
-        if not self.has_uncertain_data or (first := self._first_fit) is None:
-            return False
-        full = first.hilbert_function[-1] == len(self.table.exponents)
-        # Each degree amplifies noise by no more than about the inverse of its weakest direction.
-        with np.errstate(all="ignore"):
-            if full and (self._noise / self._scales).max() < 1e-6 * first.weakest.prod():
-                return True
-        if (shaken := self._shaken_fit) is None or shaken.drift > 1e-3:
-            return False
-        given = self.cloud.uncertainty if self.noise is None else self.noise
-        floats_see_noise = (Floats().array(given) >= EPSILON * self._scales) | (
-            self.cloud.scales == 0
-        )
-        floats_see_noise |= (self.cloud.bits == 0) & (self.noise is None)
-        even_weights = self._weights.min() > 1e-8 * self._weights.max()
-        all_interpolated = np.array(first.hilbert_function[1:]) == len(self.cloud)
-        vanish = (first.residuals <= np.maximum(0.7 * shaken.residuals, 2 * EPSILON)) & (
-            shaken.residuals < NEGLIGIBLE
-        )
-        return bool(
-            full or (floats_see_noise.all() and even_weights and (vanish | all_interpolated).all())
-        )
+        if self._survey and not self._survey[1].violated:
+            rank = self._last_rank
+        else:
+            rank = self._compared(self._first_sketch if self._sample.points is self.cloud else None)
+        return rank if rank and rank.is_clearly_singular else None
 
     def _known_counts(self) -> Array | None:
-        if self._decided_in_floats and self._first_fit:
-            return np.diff(self._first_fit.hilbert_function, prepend=0)
-        return None
-
-    def contains(self, points: Points) -> Array:
-        if self.is_full_rank or not self._decided_in_floats or points.is_symbolic:
-            return super().contains(points)
-        step = max(1, _CHUNK_ENTRIES // self.hilbert_function[-1])
-        chunks = np.split(np.arange(len(points)), range(step, len(points), step))
-        on, sure = np.hstack([self._judge(points, rows) for rows in chunks])
-        if not sure.all():
-            on[~sure] = super().contains(points.take(~sure))
-        return np.asarray(on)
-
-    def _judge(self, points: Points, rows: Array) -> Array:
-        """Whether each point is on the variety, and whether float64 could tell."""
-        assert self._first_fit and self._shaken_fit
-        noise = self._noise
-        if self.noise is None:
-            noise = np.maximum(noise, Floats().array(points.relative_uncertainty) * self._scales)
-        with np.errstate(all="ignore"):
-            offsets = points.offsets(self._center, rows)
-            values, residuals = self._first_fit.recurrence.run(offsets, Floats(), True)
-            moved = self._shake(offsets, noise, 1)
-            other_values, others = self._shaken_fit.recurrence.run(moved, Floats(), True)
-            ends = np.array(self.hilbert_function[1:]) - 1
-            sizes = np.sqrt(np.cumsum(values**2, axis=0) * self._weights.sum())[ends]
-            floors = np.maximum(self._shaken_fit.residuals, EPSILON) * (noise / self._noise).max()
-            size, change = (
-                np.array([np.linalg.norm(block, axis=0) for block in blocks])
-                for blocks in (residuals, map(np.subtract, residuals, others))
-            )
-            allowed = 2 * change + 4 * floors[:, None] * sizes
-            stable = np.linalg.norm(other_values - values, axis=0) < 1e-6 * np.linalg.norm(
-                values, axis=0
-            )
-            on = (size <= allowed).all(axis=0) & stable & np.isfinite(sizes[-1])
-            return np.array([on, on | (size > 8 * allowed).any(axis=0)])
+        if self.has_uncertain_data and self._is_plainly_full:
+            return np.bincount(self.table.exponents.sum(axis=1))
+        return np.diff(self._singular.first.hilbert_function, prepend=0) if self._singular else None
 
     @cached_property
-    def _accurate_fit(self) -> Fit | None:
-        if self._decided_in_floats:
-            return self._first_fit
-        if self.is_full_rank or self.is_decided_exactly:
-            return self._fit_to(self._offsets, self.hilbert_function, None)
-        return None
+    def standard(self) -> Array:
+        columns = self._singular.independent_columns() if self._singular else None
+        if columns is None:
+            return super().standard
+        exponents = self.table.exponents
+        return np.asarray(exponents[~np.delete(exponents, columns, axis=1).any(axis=1)])
+
+    @cached_property
+    def _witnesses(self) -> Empirical:
+        """Few atoms with the rank of all: the sample, and the points that stand out from it."""
+        if self._sample.points is self.cloud or not self._survey:
+            return self.atoms
+        sample = self._survey[0].sample.joined(self.atoms, self._survey[1].rows)
+        points = copy.copy(sample.points)
+        points.scales = self.cloud.scales
+        exact_weights = Points(sample.weights[:, None], np.zeros(1, dtype=int), True)
+        return Empirical(points, exact_weights)
+
+    @cached_property
+    def shaken(self) -> ShakenRank:
+        if not self.has_uncertain_data:
+            return super().shaken
+        # The relations are judged in this frame, which would otherwise cost a pass in balls.
+        self.frame = Frame(self._witnesses)
+        table = MomentTable(self._witnesses, self.degree)
+        return shaken_rank(table, self.noise, True, self._known_counts())
+
+    def contains(self, points: Points) -> Array:
+        if self.is_full_rank or (self.noise is None and points.same_as(self.cloud)):
+            return np.ones(len(points), dtype=bool)
+        if self._singular is None or points.is_symbolic:
+            return super().contains(points)
+        verdicts = self._singular.contains(points)
+        if (unsure := np.isnan(verdicts)).any():
+            verdicts[unsure] = super().contains(points.take(unsure))
+        return np.asarray(verdicts == 1)
+
+    # Values in float precision
+
+    def _mass(self, tally: Tally) -> float:
+        return tally.mass if self.atoms.normalize else 1.0
+
+    def _gram_error(self, basis: CloudBasis) -> float:
+        assert self._survey
+        sketch, tally = self._survey
+        sample = sketch.sample.joined(self.atoms, tally.rows[tally.oddness <= 1])
+        own_weights = given_weights(self.atoms, sample.rows)
+        with np.errstate(all="ignore"):
+            return basis.gram_error(tally.gram, sample, own_weights, self._mass(tally))
+
+    @cached_property
+    def _corrected(self) -> CloudBasis | None:
+        """The sketch's basis made orthonormal, if it spans the right space on the whole cloud."""
+        if not self._survey or len(self._survey[1].exceptional):
+            return None
+        sketch, tally = self._survey
+        if sketch.fit.hilbert_function != self.hilbert_function:
+            return None
+        correction = inverse_factor(tally.gram / self._mass(tally))
+        if correction is None:
+            return None
+        basis = CloudBasis(sketch.basis, correction)
+        return basis if self._gram_error(basis) <= ALLOWED_GRAM_ERROR else None
+
+    @cached_property
+    def summary(self) -> SummaryRoute | None:
+        """A stand-in for ball arithmetic, for results that are wanted in float precision only."""
+        if not self._survey or len(self.cloud) < 3 * self.hilbert_function[-1]:
+            return None
+        sketch, tally = self._survey
+        if inverse_factor(tally.gram) is None:
+            return None
+        route = SummaryRoute(self, self.atoms, sketch, tally)
+        route.error = self._gram_error(route.float_basis) + route.float_basis.slack
+        return route if route.error <= ALLOWED_GRAM_ERROR else None
+
+    @cached_property
+    def _float_basis(self) -> DirectBasis | CloudBasis | None:
+        if self.is_full_rank and self._direct:
+            return self._direct
+        return self._corrected or (self.summary.float_basis if self.summary else None)
+
+    def float_diagonal(self, points: Points) -> Array:
+        """p_n at all `points`, as far as float64 gives it quickly; NaN elsewhere."""
+        if self._float_basis is None:
+            return np.full(len(points), np.nan)
+        return self._float_basis.diagonal(points)
 
     def float_bases(self, point_count: int) -> Iterator[FloatBasis]:
-        if self._accurate_fit is not None:
-            yield self._arnoldi_values
-        yield from super().float_bases(point_count)
-
-    def _arnoldi_values(self, points: Points, rows: Array, floats: Floats) -> Array:
-        # A rerun fits again, so that the error estimate covers the fit as well.
-        result = self._accurate_fit
-        if floats.seed is not None:
-            if floats.seed not in self._refits:
-                seed = floats.seed + 100
-                self._refits[floats.seed] = self._fit_to(self._offsets, None, result, seed)
-            result = self._refits[floats.seed]
-        if result is None:
-            return np.full((self.hilbert_function[-1], len(rows)), np.nan)
-        return result.recurrence.run(floats.array(points.offsets(self._center, rows)), floats)[0]
+        basis = self._float_basis
+        yield from super().float_bases(point_count) if basis is None else [basis.values]
+        if isinstance(basis, CloudBasis) and basis.sketch.kind is Floats:
+            yield basis.in_long_floats().values

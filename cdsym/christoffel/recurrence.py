@@ -8,13 +8,15 @@ where the candidates C_1 are the offsets x − center, and C_k holds all product
 """
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from cdsym.arithmetic import Array, Balls, Floats, NeedsMoreBits
 from cdsym.arithmetic.balls import magnitude
+from cdsym.arithmetic.floats import aligned_rows
 from cdsym.measures.matrices import MomentTable
 
 
@@ -23,9 +25,11 @@ class Step(NamedTuple):
     history: Array
 
 
-def candidates(linear: Array, previous: Array) -> Array:
+def candidates(linear: Array, previous: Array, out: Array | None = None) -> Array:
     """Every product of a row of `linear` with a row of `previous`."""
-    return np.asarray(linear[:, None, :] * previous[None, :, :]).reshape(-1, linear.shape[1])
+    shape = len(linear), *previous.shape
+    products = np.multiply(linear[:, None], previous, None if out is None else out.reshape(shape))
+    return np.asarray(products).reshape(-1, shape[2])
 
 
 @dataclass(frozen=True)
@@ -37,23 +41,55 @@ class Recurrence:
     steps: list[Step]
     checks: list[Step] | None = None
 
+    @cached_property
+    def ends(self) -> list[int]:
+        """How many polynomials there are up to each degree."""
+        return [*itertools.accumulate((len(step.mix) for step in self.steps), initial=1)]
+
+    def three_term(self) -> "Recurrence":
+        """Without the history before the last two degrees, which is only rounding error."""
+        sizes = [0, 1, *(len(step.mix) for step in self.steps)]
+        steps = [
+            Step(mix, history[:, history.shape[1] - older - old :])
+            for (mix, history), older, old in zip(self.steps, sizes, sizes[1:], strict=False)
+        ]
+        return replace(self, steps=steps)
+
+    @cached_property
+    def _by_seed(self) -> dict[tuple[type, int | None], list[Array]]:
+        return {}
+
+    def _matrices(self, kind: type[Floats], seed: int | None) -> list[Array]:
+        """Each step as one matrix, moved as for the rerun `seed`; kept for later chunks."""
+        if (kind, seed) not in self._by_seed:
+            floats = kind(None if seed is None else seed + 1000)
+            matrices = [floats.array(np.hstack([-history, mix])) for mix, history in self.steps]
+            self._by_seed[kind, seed] = matrices
+        return self._by_seed[kind, seed]
+
     def run(self, offsets: Array, floats: Floats, check: bool = False) -> tuple[Array, list[Array]]:
         """The basis (rows) at center + `offsets`; with `check`, each degree's relations."""
-        ends = np.cumsum([1, *(len(step.mix) for step in self.steps)])
-        values = np.empty((ends[-1], offsets.shape[1]))
+        ends = self.ends
+        widths = [step.mix.shape[1] for step in self.steps]
+        count = offsets.shape[1]
+        # The candidates are formed right after the history, so one product makes each degree.
+        values = aligned_rows(ends[-1] + max(widths, default=0), count, floats.dtype)
         values[0] = self.constant
         residuals = []
-        for k, step in enumerate(self.steps):
-            end = ends[k]
-            products = candidates(values[1 : ends[1]], values[ends[k - 1] : end]) if k else offsets
-            earlier = values[end - step.history.shape[1] : end]
-            values[end : ends[k + 1]] = (
-                floats.array(step.mix) @ products - floats.array(step.history) @ earlier
-            )
+        for k, matrix in enumerate(self._matrices(type(floats), floats.seed)):
+            end, stop = ends[k], ends[k] + widths[k]
+            products = values[end:stop]
+            if k:
+                candidates(values[1 : ends[1]], values[ends[k - 1] : end], products)
+            else:
+                products[:] = offsets
+            block = np.dot(matrix, values[stop - matrix.shape[1] : stop])
             if check and self.checks:
-                mix, history = self.checks[k]
-                residuals.append(mix @ products - history @ values[: ends[k + 1]])
-        return values, residuals
+                residuals.append(self.checks[k].mix @ products)
+            values[end : ends[k + 1]] = block
+            if check and self.checks:
+                residuals[k] -= self.checks[k].history @ values[: ends[k + 1]]
+        return values[: ends[-1]], residuals
 
 
 def from_moments(

@@ -15,6 +15,7 @@ from cdsym.arithmetic import (
     rounded,
 )
 from cdsym.arithmetic.floats import checked_columns
+from cdsym.christoffel.cloud_route import CloudRoute
 from cdsym.christoffel.route import FloatBasis, Route
 from cdsym.measures.points import Points
 from cdsym.progress import track
@@ -28,6 +29,27 @@ def _chunks(rows: Array, route: Route, entries: int) -> list[Array]:
     return [rows[start : start + step] for start in range(0, len(rows), step)]
 
 
+def route_at(route: Route, precision: Precision) -> Route:
+    """`route`, or a cheaper stand-in whose ball arithmetic is accurate enough for `precision`."""
+    if precision == "float" and isinstance(route, CloudRoute) and route.summary:
+        return route.summary
+    return route
+
+
+def _first_values(
+    route: Route, sides: list[tuple[Points, Array]], precision: Precision, reciprocal: bool
+) -> tuple[Array, Array]:
+    """The values that a cloud's pass over all points gives, and the places that it leaves open."""
+    points, rows = sides[0]
+    whole_diagonal = len(sides) == 1 and 2 * len(rows) > len(points)
+    if not (precision == "float" and whole_diagonal and isinstance(route, CloudRoute)):
+        return np.empty(len(rows), float if precision == "float" else object), np.arange(len(rows))
+    values = route.float_diagonal(points)[rows]
+    pending = np.flatnonzero(~((values > 1e-280) & (values < 1e280)))
+    with np.errstate(all="ignore"):
+        return (1 / values if reciprocal else values), pending
+
+
 def _in_floats(basis: FloatBasis, points: Points, rows: Array) -> tuple[Array, Array]:
     return checked_columns(partial(basis, points, rows))
 
@@ -39,6 +61,7 @@ def _precisely(
     precision: Precision,
 ) -> Array:
     """combine(L(x), R(y)) for one or two sets of points; the error is relative to √(p(x) p(y))."""
+    route = route_at(route, precision)
 
     def factors(arithmetic: Arithmetic) -> list[tuple[Array, Array]]:
         return [route.factors(p.coordinates(arithmetic, rows), arithmetic) for p, rows in sides]
@@ -72,8 +95,9 @@ def paired_values(
     reciprocal: bool = False,
 ) -> Array:
     """K(x_i, y_i) for two sets (points, rows) of one length, or K(x_i, x_i) for one."""
-    values = np.empty(len(sides[0][1]), dtype=float if precision == "float" else object)
-    pending = np.arange(len(values))
+    values, pending = _first_values(route, sides, precision, reciprocal)
+    if not len(pending):
+        return values
     for basis in route.float_bases(len(values)) if precision == "float" else ():
         missed = []
         for chunk in track(_chunks(pending, route, _FLOAT_CHUNK_ENTRIES), "kernel"):

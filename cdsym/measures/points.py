@@ -143,6 +143,15 @@ class Points:
         """Some of the points."""
         return Points(self.values(rows), self.bits, self.in_floats, self.names)
 
+    def same_as(self, other: "Points") -> bool:
+        """Whether both are plainly the same points in the same order; if in doubt, they are not."""
+        if self.array is other.array:
+            return True
+        if self.array.shape != other.array.shape or not (self.fits_floats and other.fits_floats):
+            return False
+        step = _SCAN_ENTRIES // self.dim + 1
+        return all(map(np.array_equal, self.chunks(step), other.chunks(step)))
+
     def as_exact(self) -> "Points":
         """The same points, with each float standing for its binary value."""
         return type(self)(

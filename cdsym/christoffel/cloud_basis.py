@@ -1,0 +1,91 @@
+"""The orthonormal basis of a whole cloud: its sketch's basis times a small matrix."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from cdsym.arithmetic import EPSILON, Array, Floats
+from cdsym.arithmetic.floats import LongFloats, accurate_columns, column_squares, rounding_errors
+from cdsym.christoffel.passes import Sample, chunk_rows, scores
+from cdsym.christoffel.sketch import SketchBasis
+from cdsym.measures.points import Points
+
+# The Gram matrix may be off by this much, relative to itself; evaluation has the rest of 1e-8.
+ALLOWED_GRAM_ERROR = 5e-9
+_ALLOWED_SLACK = 1e-9
+# Off the variety by less than this, every way to write a polynomial gives the same value.
+_NEAR_VARIETY = 1e-12
+
+
+@dataclass(frozen=True)
+class CloudBasis:
+    """`correction` · `sketch` is orthonormal, and holds where the sketch's relations do.
+
+    A correction that is no Cholesky factor has errors in all entries, `slack` times its norm.
+    """
+
+    sketch: SketchBasis
+    correction: Array
+    slack: float = 0.0
+
+    def _evaluate(self, points: Points, rows: slice | Array) -> tuple[Array, Array]:
+        """The sketch's values and the corrected ones, which are NaN where they do not hold."""
+        plain, squares, residuals = self.sketch.inspect(points, rows)
+        values = self.correction @ plain
+        void = (self.sketch.violation(residuals) > 1) & (residuals > _NEAR_VARIETY).any(axis=0)
+        if self.slack:
+            errors = self.slack * self._gain * np.sqrt(squares / column_squares(values))
+            void |= ~(errors <= _ALLOWED_SLACK)
+        values[:, void] = np.nan
+        return plain, values
+
+    def values(self, points: Points, rows: slice | Array, floats: Floats) -> Array:
+        """A `FloatBasis`."""
+        if floats.seed is None:
+            return self._evaluate(points, rows)[1]
+        return np.asarray(floats.array(self.correction) @ self.sketch.values(points, rows, floats))
+
+    @cached_property
+    def _gain(self) -> float:
+        """The norm of the correction."""
+        square = self.correction @ self.correction.T
+        return float(np.sqrt(np.linalg.eigvalsh(square)[-1]))
+
+    def _score(self, points: Points, rows: slice) -> Array:
+        # Bounding the correction by its norm spares the reruns their largest product. The few
+        # points that fail this test get the sharper one of `values` later.
+        plain, values = self._evaluate(points, rows)
+        squares = column_squares(values)
+        rerun = partial(self.sketch.values, points, rows)
+        trusted = accurate_columns(rerun, plain, squares / self._gain**2, may_leave=0.1)
+        return np.where(trusted, squares, np.nan)
+
+    def diagonal(self, points: Points) -> Array:
+        """p_n at all `points`; NaN where it may be inaccurate."""
+        return scores(points, self._score, chunk_rows(self.correction.shape[1]))
+
+    def in_long_floats(self) -> "CloudBasis":
+        """The same basis, evaluated slowly and with a few more bits."""
+        return replace(self, sketch=replace(self.sketch, kind=LongFloats))
+
+    def gram_error(self, gram: Array, sample: Sample, own_weights: Array, mass: float) -> float:
+        """How far from orthonormal rounding has left the basis, estimated on `sample`.
+
+        `gram` is that of the sketch's basis. It and all weights are yet to be divided by `mass`.
+        """
+        compute = partial(self.sketch.values, sample.points, slice(None))
+        plain = compute(Floats())
+        weights, random = sample.weights, np.random.default_rng(0)
+        # The rounding errors of different points add up like a random walk; of copies they do not.
+        if len(np.unique(sample.points.floats, axis=0)) == len(weights):
+            weights = np.sqrt(weights * own_weights) * random.choice([-2, 2], len(weights))
+        weighted = self.correction @ (plain * (weights / mass))
+        in_values = 0.0
+        for seed in range(2):
+            change = self.correction @ (rounding_errors(compute, plain, seed) @ weighted.T)
+            if not np.isfinite(change).all():
+                return np.inf
+            in_values = max(in_values, np.abs(np.linalg.eigvalsh(change + change.T)).max())
+        in_sums = EPSILON * (self.correction**2 @ np.diag(gram)).sum() / mass
+        return float(in_values + 4 * in_sums)
