@@ -1,0 +1,25 @@
+"""Energies of measures under a kernel, the measures of least energy, OLSE and BLUE.
+
+>>> import cdsym as cd
+>>> k = cd.kernels.Cauchy(2)
+>>> olse(k, [0, "1/2", 1]).variance, blue(k, [0, "1/2", 1]).variance
+(79/85, 41/51)
+"""
+
+from cdsym.energy import kernels
+from cdsym.energy.estimators import Comparison, Estimator, blue, compare, olse
+from cdsym.energy.finite.convexity import NotConvexError
+from cdsym.energy.minimize import minimum_energy
+from cdsym.energy.results import MinimumEnergy
+
+__all__ = [
+    "Comparison",
+    "Estimator",
+    "MinimumEnergy",
+    "NotConvexError",
+    "blue",
+    "compare",
+    "kernels",
+    "minimum_energy",
+    "olse",
+]

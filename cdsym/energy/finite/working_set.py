@@ -1,0 +1,180 @@
+"""min wᵀKw over probability vectors, in floats, touching only the rows of K that matter."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from scipy.linalg import lapack
+
+from cdsym.arithmetic import EPSILON, Array
+from cdsym.energy import sizes
+from cdsym.energy.finite.active_set import finish
+from cdsym.energy.integration.pairs import row_blocks
+from cdsym.energy.numbers import FLOATS
+from cdsym.limits import check_size
+
+Entries: TypeAlias = Callable[[Array, Array], Array]
+
+# Up to this many candidates, the rows of K that were needed are kept.
+_POOL = 4_000
+# Up to this size, Lawson and Hanson's method beats block pivoting.
+_SMALL = 160
+_TOLERANCE = 2e-13
+
+
+class Solution(NamedTuple):
+    """Weights on a support, and their potential at every candidate."""
+
+    support: Array
+    weights: Array
+    potentials: Array
+
+    @property
+    def energy(self) -> float:
+        return float(self.weights @ self.potentials[self.support])
+
+    def violators(self) -> Array:
+        """The candidates off the support where the potential is below the energy, worst first."""
+        scale = max(abs(self.energy), 1e-2 * np.abs(self.potentials).max())
+        below = self.potentials < self.energy - _TOLERANCE * scale
+        below[self.support] = False
+        found = np.flatnonzero(below)
+        return np.asarray(found[np.argsort(self.potentials[found])])
+
+
+def minimize(entries: Entries, count: int, start: Array | None = None) -> Solution:
+    """The optimum over `count` candidates, where `entries(rows, columns)` is a block of K."""
+    random, everyone = np.random.default_rng(0), np.arange(count)
+    if count <= _POOL:
+        first = random.permutation(count)[:48]
+        return _solve_pool(entries, count, first if start is None else start, random)
+    pool, support, best = random.choice(count, _POOL // 2, replace=False), start, None
+    for _ in range(200):
+        pool = pool if support is None else np.concatenate([support, np.setdiff1d(pool, support)])
+        check_size(len(pool), sizes.MAX_GRAM_ORDER, "the size of the support", "take fewer points")
+        inner = _solve_pool(
+            lambda rows, columns, pool=pool: entries(pool[rows], pool[columns]),  # type: ignore[misc]
+            len(pool),
+            np.arange(48 if support is None else len(support)),
+            random,
+        )
+        support = pool[inner.support]
+        blocks = row_blocks(count, -(-len(support) // 4))
+        potentials = np.concatenate([inner.weights @ entries(support, everyone[b]) for b in blocks])
+        previous, best = best, Solution(support, inner.weights, potentials)
+        pool = _pick(best.violators(), max(_POOL // 2, len(support)), random)
+        if not len(pool) or (previous is not None and best.energy >= previous.energy):
+            break
+    assert best is not None
+    return best
+
+
+def _pick(violators: Array, count: int, random: np.random.Generator) -> Array:
+    """The worst violators crowd together, so most are drawn, with a bias to the worst."""
+    if len(violators) <= count:
+        return violators
+    ranks = (len(violators) * random.random(count) ** 2).astype(int)
+    return np.asarray(violators[np.union1d(ranks, [0, 1])])
+
+
+class _Rows:
+    """The rows of K that have been needed, in the order of their arrival."""
+
+    def __init__(self, entries: Entries, count: int) -> None:
+        self.entries, self.everyone = entries, np.arange(count)
+        self.stored, self.used = np.empty((count, count)), 0
+        self.slots = np.full(count, -1)
+
+    def gram(self, indices: Array) -> Array:
+        new = indices[self.slots[indices] < 0]
+        self.slots[new] = self.used + np.arange(len(new))
+        for rows in row_blocks(len(new), len(self.everyone) // 4):
+            self.stored[self.slots[new[rows]]] = self.entries(new[rows], self.everyone)
+        self.used += len(new)
+        return _block(self.stored, self.slots[indices], indices)
+
+    def potentials(self, support: Array, weights: Array) -> Array:
+        spread = np.bincount(self.slots[support], weights, self.used)
+        return np.asarray(spread @ self.stored[: self.used])
+
+
+def _block(matrix: Array, rows: Array, columns: Array) -> Array:
+    """matrix[rows][:, columns], a few rows at a time, which is much quicker than at once."""
+    block = np.empty((len(rows), len(columns)))
+    for some in row_blocks(len(rows), matrix.shape[1]):
+        matrix[rows[some]].take(columns, axis=1, out=block[some], mode="clip")
+    return block
+
+
+def _solve_pool(
+    entries: Entries, count: int, start: Array, random: np.random.Generator
+) -> Solution:
+    rows, working, best, stalls = _Rows(entries, count), start, None, 0
+    while stalls < 3:
+        weights = _solve_dense(rows.gram(working))
+        support, weights = working[weights > 0], weights[weights > 0]
+        found = Solution(support, weights, rows.potentials(support, weights))
+        improved = best is None or found.energy < best.energy
+        stalls += not improved
+        best = found
+        if not len(violators := found.violators()):
+            break
+        # Where most of the working set stays, the support is large, and it pays to grow fast.
+        growth = 3 if len(support) > 0.6 * len(working) else 1
+        working = np.concatenate(
+            [support, _pick(violators, max(48, growth * len(support)), random)]
+        )
+    assert best is not None
+    return best
+
+
+def _solve_dense(gram: Array) -> Array:
+    """The optimum is v/Σv for the v ≥ 0 that minimises ½vᵀGv − Σv, if G = K + c is definite.
+
+    A ridge of the size of rounding errors lets the factorisations through. It only steers the
+    search: the gap is always measured with K itself.
+    """
+    size = len(gram)
+    scale = max(np.abs(gram[0]).max(), np.abs(gram.diagonal()).max(), 1e-300)
+    for shift in (0, 2, 200, 2e4):
+        matrix = gram + shift * scale if shift else gram
+        ridge = 2 * size * EPSILON * scale * (1 + shift)
+        solution = _by_block_pivoting(matrix, ridge) if size > _SMALL else None
+        if solution is None and (factor := _cholesky(matrix.copy(), ridge)) is not None:
+            from scipy.optimize import nnls
+
+            target = lapack.dtrtrs(factor, np.ones(size), lower=1)[0]
+            solution = nnls(np.tril(factor).T, target, maxiter=50 * size)[0]
+        if solution is not None:
+            return np.asarray(solution / solution.sum())
+    # No constant makes a kernel such as −t² definite.
+    start = np.array([gram.diagonal().argmin()])
+    support, weights, _ = finish(
+        lambda c: gram[:, c], start, np.ones(1), FLOATS, _TOLERANCE * scale
+    )
+    return np.bincount(support, weights, size)
+
+
+def _cholesky(matrix: Array, ridge: float) -> Array | None:
+    """The lower factor of matrix + ridge, in the place of `matrix`."""
+    matrix.flat[:: len(matrix) + 1] += ridge
+    factor, failed = lapack.dpotrf(matrix.T, lower=1, overwrite_a=1, clean=0)
+    return None if failed else np.asarray(factor)
+
+
+def _by_block_pivoting(matrix: Array, ridge: float) -> Array | None:
+    """Swap all wrong signs at once. None if that stops paying, as on ill-conditioned matrices."""
+    free, fewest, patience = np.ones(len(matrix), dtype=bool), len(matrix) + 1, 3
+    while patience:
+        chosen = np.flatnonzero(free)
+        factor = _cholesky(matrix.copy() if free.all() else _block(matrix, chosen, chosen), ridge)
+        if factor is None:
+            return None
+        solution = np.zeros(len(matrix))
+        solution[chosen] = lapack.dpotrs(factor, np.ones(len(chosen)), lower=1)[0]
+        wrong = np.where(free, solution < 0, matrix @ solution < 1 - _TOLERANCE / 2)
+        if not wrong.any():
+            return solution
+        patience -= wrong.sum() >= fewest
+        free, fewest = free ^ wrong, min(fewest, wrong.sum())
+    return None

@@ -1,0 +1,187 @@
+"""Iterated integrals whose limits and kinks depend on the outer variables."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import flint
+import numpy as np
+import sympy
+
+from cdsym.arithmetic import Arithmetic, Array, Balls, Floats, each
+from cdsym.arithmetic.formulas import evaluate
+from cdsym.energy.kernels.analysis import on_branch
+from cdsym.energy.numbers import FLOATS, holds
+from cdsym.errors import UndecidedError
+from cdsym.measures.quadrature import gauss_legendre
+
+# Infinity for a normal law, in standard deviations: as many as the accuracy needs.
+FAR = sympy.Symbol("far away", positive=True)
+_CHUNK = 1 << 16
+_MOST_FLOAT_NODES, _MOST_BALL_NODES = 6e7, 3e6
+
+
+class Axis(NamedTuple):
+    """A variable, its limits, and the places where the integrand may not be smooth."""
+
+    symbol: Any
+    low: Any
+    high: Any
+    cuts: tuple[Any, ...] = ()
+
+
+class Rule(NamedTuple):
+    """A rule on [0, 1]. A node is its offset from the nearer end: negative from the right one."""
+
+    offsets: Array
+    weights: Array
+
+
+@dataclass(frozen=True)
+class Integral:
+    """∫ integrand over `axes`, outermost first. It is no worse than u^(margin − 1) at a cut."""
+
+    integrand: Any
+    axes: tuple[Axis, ...] = ()
+    margin: float = 1.0
+
+    def exactly(self, given: dict[Any, Any]) -> Any:
+        """The value at one choice of the free symbols, by SymPy."""
+        axes = [Axis(*sympy.Tuple(*axis).xreplace(given)) for axis in self.axes]
+        try:
+            value = _integrate(self.integrand.xreplace(given), axes, {FAR: sympy.Integer(10**9)})
+        except TypeError:
+            value = sympy.nan
+        if value.has(sympy.Integral, sympy.nan, sympy.zoo, sympy.I):
+            raise UndecidedError(
+                f"SymPy found no closed form for the integral of {self.integrand!s:.200}; "
+                "ask for digits, such as precision=30"
+            )
+        return sympy.expand(value) if self.axes else value
+
+    def numerically(self, given: dict[Any, Array], balls: Balls, quick: bool) -> Array:
+        """Balls whose radii are the estimated errors, one for each row of the arrays `given`."""
+        count = max(map(len, given.values()), default=1)
+        if not self.axes:
+            known = {symbol: balls.array(values) for symbol, values in given.items()}
+            return np.asarray(balls.zeros(count) + evaluate(self.integrand, known, balls))
+        attempts = [(FLOATS, 38), (None, 38)] if quick else [(None, balls.bits - 24)]
+        for arithmetic, bits in attempts:
+            if result := self._converged(given, count, arithmetic, bits):
+                return balls.widened(balls.array(result[0]), balls.array(result[1]))
+        raise UndecidedError(
+            f"the quadrature in {len(self.axes)} variables did not reach the precision asked for, "
+            "or the integral diverges; ask for fewer digits, or replace a density by a sample"
+        )
+
+    def _converged(
+        self, given: dict[Any, Array], count: int, floats: Floats | None, bits: int
+    ) -> tuple[Array, Array] | None:
+        reach = bits / max(self.margin, 0.01)
+        working = bits + 40 + (int(2 * reach) * min(len(self.axes), 2) if self.margin < 1 else bits)
+        with Balls(working + bits) as balls, np.errstate(all="ignore"):
+            arithmetic: Arithmetic = floats or balls
+            known = {symbol: arithmetic.array(values) for symbol, values in given.items()}
+            known[FAR] = arithmetic.array(np.full(count, math.sqrt(1.4 * bits) + 2))
+            tolerance = arithmetic.number(flint.arb(2) ** -bits)
+            families = [_tanh_sinh_rules(min(reach, 400) if floats else reach, arithmetic)]
+            if self.margin >= 1:
+                families.insert(0, _gauss_rules(bits, len(self.axes), arithmetic))
+            for rules in families:
+                if result := self._refined(rules, known, arithmetic, tolerance):
+                    return result
+        return None
+
+    def _refined(
+        self, rules: Iterator[Rule], known: dict[Any, Array], arithmetic: Arithmetic, tolerance: Any
+    ) -> tuple[Array, Array] | None:
+        in_floats = isinstance(arithmetic, Floats)
+        pieces = math.prod(1 + min(len(axis.cuts), 1) for axis in self.axes)
+        previous = None
+        for rule in rules:
+            nodes = pieces * len(rule.weights) ** len(self.axes)
+            if nodes > (_MOST_FLOAT_NODES if in_floats else _MOST_BALL_NODES):
+                return None
+            values, sizes = _apply(self.integrand, self.axes, known, rule, arithmetic)
+            if not np.isfinite(sizes.astype(float)).all():
+                return None
+            if previous is not None:
+                errors = abs(values - previous)
+                if holds(errors <= tolerance * sizes.max()).all():
+                    return values, errors + sizes * (tolerance / 4096)
+            previous = values
+        return None
+
+
+def _integrate(integrand: Any, axes: list[Axis], sample: dict[Any, Any]) -> Any:
+    if not axes:
+        return on_branch(integrand, sample)
+    (symbol, low, high, cuts), total = axes[0], sympy.S.Zero
+
+    def place(end: Any) -> Any:
+        return end.xreplace(sample)
+
+    inside = [cut for cut in cuts if place(low) < place(cut) < place(high)]
+    ends = [on_branch(end, sample) for end in (low, *sorted(set(inside), key=place), high)]
+    for a, b in itertools.pairwise(ends):
+        inner = _integrate(integrand, axes[1:], sample | {symbol: place(a + b) / 2})
+        # Reflected, a negative variable becomes positive, and its powers stay real.
+        side = -1 if place(b).is_nonpositive else 1
+        own = sympy.Dummy(positive=True) if side < 0 or place(a).is_nonnegative else symbol
+        limits = [(side * end).subs(FAR, sympy.oo) for end in (a, b)][::side]
+        total += sympy.integrate(sympy.expand(inner.xreplace({symbol: side * own})), (own, *limits))
+    return total
+
+
+def _gauss_rules(bits: int, variables: int, arithmetic: Arithmetic) -> Iterator[Rule]:
+    """Many variables cannot afford tanh-sinh rules, so they climb further, in smaller steps."""
+    factors = (1, 1.5, 3) if variables < 3 else (0.5, 0.75, 1, 1.4, 2, 2.8, 4)
+    for factor in factors:
+        nodes, weights = gauss_legendre(int(factor * (4 + bits // 3)))
+        yield Rule(arithmetic.array((nodes + 1) / 2), arithmetic.array(weights / 2))
+
+
+def _tanh_sinh_rules(reach: float, arithmetic: Arithmetic) -> Iterator[Rule]:
+    pi = flint.arb.pi()
+    for level in range(2, 12):
+        # The reach grows, so that the change between two rules includes the truncated ends.
+        last = math.asinh(reach * (1 + level / 12) * math.log(2) / math.pi) * 2**level
+        u = each(flint.arb, (np.arange(math.ceil(last)) + 0.5) / 2**level)
+        offsets = 1 / (1 + np.exp(pi * np.sinh(u)))
+        weights = pi * np.cosh(u) * offsets * (1 - offsets) / 2**level
+        both = np.concatenate([offsets, -offsets]), np.tile(weights, 2)
+        yield Rule(*map(arithmetic.array, both))
+
+
+def _apply(
+    integrand: Any, axes: tuple[Axis, ...], known: dict[Any, Array], rule: Rule, numbers: Arithmetic
+) -> Array:
+    """The rule's value, and its value for |integrand|: two rows, with a column for each case."""
+    count = len(known[FAR])
+
+    def column(formula: Any) -> Array:
+        return numbers.midpoint(numbers.zeros(count) + evaluate(formula, known, numbers))
+
+    if not axes:
+        values = column(integrand)
+        return np.array([values, abs(values)])
+    symbol, low, high, cuts = axes[0]
+    step = max(1, _CHUNK // (len(rule.weights) * (len(cuts) + 1)))
+    if count > step:
+        chunks = ({s: v[i : i + step] for s, v in known.items()} for i in range(0, count, step))
+        return np.hstack([_apply(integrand, axes, chunk, rule, numbers) for chunk in chunks])
+    first, last = column(low), column(high)
+    inside = [np.minimum(np.maximum(column(cut), first), last) for cut in cuts]
+    ends = np.sort(np.column_stack([first, *inside, np.maximum(first, last)]), axis=1)
+    case, piece = np.nonzero(holds(ends[:, 1:] > ends[:, :-1]))
+    a, b = ends[case, piece][:, None], ends[case, piece + 1][:, None]
+    nodes = np.where(holds(rule.offsets < 0), b, a) + (b - a) * rule.offsets
+    inner = {s: np.repeat(values[case], nodes.shape[1]) for s, values in known.items()}
+    sums = numbers.zeros(count, 2)
+    if len(case):
+        inner[symbol] = numbers.midpoint(nodes.ravel())
+        values = _apply(integrand, axes[1:], inner, rule, numbers).reshape(2, *nodes.shape)
+        np.add.at(sums, case, (values @ rule.weights * (b - a).T).T)
+    return numbers.midpoint(sums.T)

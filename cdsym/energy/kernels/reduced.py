@@ -1,0 +1,63 @@
+"""The reduced kernel K_μ."""
+
+from typing import Any
+
+import numpy as np
+
+from cdsym.arithmetic import Arithmetic, Array, Balls, Floats
+from cdsym.energy.integration.parts import mass_of
+from cdsym.energy.kernels.analysis import Definiteness
+from cdsym.energy.kernels.base import Kernel
+from cdsym.errors import InputError
+from cdsym.measures import as_measure
+
+
+class Reduced(Kernel):
+    """K(x, y) − P_μ(x) − P_μ(y) + E(μ) for a measure μ of mass 1; see `Kernel.reduced`."""
+
+    def __init__(self, kernel: Kernel, mu: Any) -> None:
+        from cdsym.energy.integration.functionals import exact_by_default, parts_for
+
+        # [K_μ]_ν = K_ν.
+        self.kernel: Kernel = kernel.kernel if isinstance(kernel, Reduced) else kernel
+        self.measure = as_measure(mu)
+        self.parts = parts_for(self.kernel, self.measure)
+        self.dim = self.measure.dim
+        self.is_symbolic = kernel.is_symbolic or self.measure.is_symbolic
+        self.is_algebraic = exact_by_default(self.kernel, [self.measure], self.parts)
+        self.is_singular = kernel.is_singular
+        self._energies: dict[int, Any] = {}
+        if not self.is_symbolic:
+            with Balls(64) as balls:
+                mass = float(mass_of(self.parts, balls))
+            if abs(mass - 1) > 1e-12:
+                raise InputError(f"a kernel is reduced by a measure of mass 1, not {mass:.12g}")
+
+    def definiteness(self, dim: int) -> Definiteness:
+        return Definiteness.POSITIVE if self.kernel.definiteness(dim) else Definiteness.UNKNOWN
+
+    def values(self, x: Array, y: Array, arithmetic: Arithmetic) -> Array:
+        if isinstance(arithmetic, Floats):
+            with Balls(64) as balls:
+                left, right = (h.astype(float) for h in self._halves(x, y, balls, True))
+        else:
+            left, right = self._halves(x, y, arithmetic, False)
+        return np.asarray(self.kernel.values(x, y, arithmetic) - left[:, None] - right)
+
+    def _halves(self, x: Array, y: Array, numbers: Arithmetic, quick: bool) -> tuple[Array, Array]:
+        """P_μ − E(μ)/2 at both sets of points."""
+        from cdsym.energy.integration.pairs import Effort, pairing, potentials
+
+        effort = Effort(numbers, quick)
+        key = -1 if quick else effort.bits
+        if key not in self._energies:
+            self._energies[key] = pairing(self.kernel, self.parts, self.parts, effort)
+        half = self._energies[key] / 2
+        left = potentials(self.kernel, self.parts, x, effort) - half
+        return left, left if y is x else potentials(self.kernel, self.parts, y, effort) - half
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_energies": {}}
+
+    def __repr__(self) -> str:
+        return f"{self.kernel}.reduced({self.measure})"

@@ -1,0 +1,113 @@
+"""What the energy routines ask of numbers beyond the arithmetic interface."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import flint
+import numpy as np
+import sympy
+
+from cdsym.arithmetic import (
+    Arithmetic,
+    Array,
+    Balls,
+    Floats,
+    Number,
+    Precision,
+    Scalar,
+    each,
+    exact_arithmetic,
+    exact_value,
+    rounded,
+    to_sympy,
+)
+from cdsym.arithmetic.balls import midpoint_fraction
+
+FLOATS = Floats()
+
+
+class Expressions(Arithmetic):
+    """SymPy expressions: kernel values such as exp(−1/2) lie in no field known beforehand."""
+
+    def number(self, value: Number) -> Scalar:
+        return expression(value)
+
+    def matmul(self, left: Array, right: Array) -> Array:
+        field = exact_arithmetic([*left.flat, *right.flat])
+        return field.to_sympy(field.matmul(field.array(left), field.array(right)))
+
+    def solve(self, matrix: Array, right: Array) -> Array:
+        field = exact_arithmetic([*matrix.flat, *right.flat])
+        return field.to_sympy(field.solve(field.array(matrix), field.array(right)))
+
+    def normalizers(self, squared_norms: Array) -> Array:
+        return each(sympy.sqrt, squared_norms)
+
+
+EXPRESSIONS = Expressions()
+
+
+def expression(value: Number) -> Any:
+    """`value` as an exact SymPy expression; a ball stands for its midpoint."""
+    return to_sympy(
+        midpoint_fraction(value) if isinstance(value, flint.arb) else exact_value(value)
+    )
+
+
+def dot(left: Array, right: Array, arithmetic: Arithmetic) -> Any:
+    """A matrix or a vector times a vector."""
+    product = arithmetic.matmul(np.atleast_2d(left), right[:, None])[:, 0]
+    return product if left.ndim == 2 else product[0]
+
+
+def holds(comparisons: Any) -> Array:
+    """Entrywise comparisons of any number type, as booleans."""
+    return np.asarray(comparisons).astype(bool)
+
+
+def relative_goal(precision: Precision) -> Fraction:
+    """The relative error to aim at: a tenth of what `precision` promises."""
+    if precision == "exact":
+        return Fraction(0)
+    return Fraction(1, 10 ** (9 if precision == "float" else precision + 1))
+
+
+def goal_bits(goal: Fraction) -> int:
+    """−log₂ of a positive `goal`, rounded up."""
+    return goal.denominator.bit_length() - goal.numerator.bit_length() + 1
+
+
+def presented(values: Any, precision: Precision) -> Array:
+    """Finished numbers of any type, in the type that `precision` promises."""
+    array = np.asarray(values)
+    if precision == "exact":
+        return EXPRESSIONS.array(array)
+    if precision == "float" and array.dtype != object:
+        return array.astype(float)
+    with Balls(goal_bits(relative_goal(precision)) + 128) as balls:
+        flat = rounded(balls.array(array.ravel()), precision, normwise=True)
+    return flat.reshape(array.shape)
+
+
+def present(value: Any, precision: Precision) -> Any:
+    """One finished number, which may be infinite."""
+    if isinstance(value, float) and math.isinf(value):
+        import mpmath
+
+        if precision == "exact":
+            return sympy.oo * int(np.sign(value))
+        return value if precision == "float" else mpmath.mpf(value)
+    return presented([value], precision).tolist()[0]
+
+
+def present_bound(value: Any, precision: Precision, direction: int) -> Any:
+    """A bound, rounded away from what it bounds: down for `direction` −1, up for 1."""
+    if precision == "exact" or isinstance(value, float):
+        return present(value, precision)
+    bits = goal_bits(relative_goal(precision))
+    with Balls(bits + 128) as balls:
+        ball = balls.number(value)
+        edge = ball.upper() if direction > 0 else ball.lower()
+        unit = flint.arb(2) ** (-52 if precision == "float" else 3 - bits)
+        return present((edge + direction * abs(edge) * unit).mid(), precision)

@@ -1,0 +1,11 @@
+"""Sizes past which the energy routines refuse their input. docs/energy.md lists them."""
+
+MAX_GRAM_ORDER = 20_000
+MAX_PRECISE_ORDER = 3_000
+MAX_EXACT_ORDER = 500
+MAX_FLOAT_PAIRS = 10**12
+MAX_PRECISE_PAIRS = 2 * 10**8
+MAX_CANDIDATES = 10**8
+MAX_CVXPY_ORDER = 5_000
+MAX_DESIGN_POINTS = 2_000
+MAX_CONTINUUM_DIGITS = 2_000
