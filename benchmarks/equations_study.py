@@ -85,7 +85,9 @@ def _affine_map(random, dim):
         left, _, right = np.linalg.svd(random.normal(size=(dim, dim)))
         matrix = left * 10 ** random.uniform(-0.5, 0.5, dim) @ right * 10 ** random.uniform(-2, 2)
     elif kind == 1:
-        matrix = np.eye(dim) * 3 + random.integers(-1, 2, (dim, dim)) * (1 - np.eye(dim)) * (dim < 4)
+        matrix = np.eye(dim) * 3 + random.integers(-1, 2, (dim, dim)) * (1 - np.eye(dim)) * (
+            dim < 4
+        )
         return matrix, random.integers(-3, 4, dim).astype(float)
     else:
         matrix = np.diag(10 ** random.uniform(-3, 3, dim))
@@ -109,7 +111,11 @@ def is_true_within_bars(generator, bars, variables, clean):
     if np.abs(residual).max() <= slack or not allowed:
         return bool(np.abs(residual).max() <= slack)
     unit = np.abs(residual).max()
-    moves, residual, slack = columns(allowed).astype(float) / unit, residual / unit, slack / unit + 1e-5
+    moves, residual, slack = (
+        columns(allowed).astype(float) / unit,
+        residual / unit,
+        slack / unit + 1e-5,
+    )
     limits = np.hstack([slack - residual, slack + residual])
     return linprog(0 * moves[0], np.vstack([moves, -moves]), limits, bounds=(-1, 1)).status == 0
 

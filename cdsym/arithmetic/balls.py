@@ -13,6 +13,11 @@ from cdsym.errors import InputError
 
 # python-flint has one precision for the whole process.
 _PRECISION_LOCK = threading.RLock()
+_NATIVE = (flint.arb, float, int, flint.fmpq, flint.fmpz)
+
+
+def _midpoint(value: Any) -> Any:
+    return (value if type(value) is flint.arb else flint.arb(value)).mid()
 
 
 class NeedsMoreBits(Exception):
@@ -42,18 +47,25 @@ class Balls(Arithmetic):
         _PRECISION_LOCK.release()
 
     def number(self, value: Number) -> Scalar:
-        if isinstance(value, flint.arb | float | int | flint.fmpq | flint.fmpz):
+        if isinstance(value, _NATIVE):
             return flint.arb(value)
+        if isinstance(value, Fraction):
+            return flint.arb(flint.fmpq(value.numerator, value.denominator))
         if hasattr(value, "field"):
             value = value.field.expression(value)
         value = exact_value(value)
         if not is_sympy(value):
-            return flint.arb(flint.fmpq(value.numerator, value.denominator))
+            return self.number(value)
         if is_symbolic(value):
             raise InputError(f"{value} is symbolic; give it a value, or use precision='exact'")
         from cdsym.arithmetic.formulas import evaluate
 
         return evaluate(value, {}, self)
+
+    def array(self, values: Any) -> Array:
+        entries = np.asarray(values, dtype=object)
+        native = set(map(type, entries.flat)) <= {*_NATIVE}
+        return each(flint.arb if native else self.number, entries)
 
     def matmul(self, left: Array, right: Array) -> Array:
         return from_flint(to_flint(flint.arb_mat, left) * to_flint(flint.arb_mat, right))
@@ -66,7 +78,7 @@ class Balls(Arithmetic):
         return from_flint(solution)
 
     def midpoint(self, values: Array) -> Array:
-        return each(flint.arb.mid, self.array(values))
+        return each(_midpoint, values)
 
     def normalizers(self, squared_norms: Array) -> Array:
         return each(flint.arb.sqrt, squared_norms)

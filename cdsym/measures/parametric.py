@@ -62,7 +62,8 @@ class Parametric(Measure):
         given = [*formulas, _as_formula(1 if weight is None else weight, "the density")]
         inexact = [v for v in [*given, *np.ravel(self.box.bounds)] if not is_exact(v)]
         self._inexact_bits = significant_bits(inexact) if inexact else 0
-        own = {str(span[0]): sympy.Dummy(str(span[0]), real=True) for span in spans}
+        labels = [getattr(span[0], "name", str(span[0])) for span in spans]
+        own = {label: sympy.Dummy(label, real=True) for label in labels}
         if len(own) < len(spans):
             raise InputError("two ranges name the same parameter")
         *self.coordinates, self.weight = (
@@ -71,7 +72,8 @@ class Parametric(Measure):
         )
         ends = [[to_sympy(exact_value(end)) for end in side] for side in self.box.bounds]
         self.ranges = tuple((t, a, b) for t, (a, b) in zip(own.values(), ends, strict=True))
-        if weight is None:
+        self._by_area = weight is None
+        if self._by_area:
             self.weight = self._area_element()
         self.normalize = normalize
         symbols = set().union(*(f.free_symbols for f in [*self.coordinates, self.weight]))
@@ -103,6 +105,14 @@ class Parametric(Measure):
                 if middle.is_number:
                     element = element.xreplace({absolute: sympy.sign(middle) * absolute.args[0]})
         return element
+
+    def with_simplest_weight(self) -> "Parametric":
+        """A measure with the same support. Arc length and area are seldom elementary; dt is."""
+        if not self._by_area:
+            return self
+        other = Parametric(self.coordinates, *self.ranges, weight=1)
+        other._inexact_bits = self._inexact_bits
+        return other
 
     def _at(self, nodes: Array, arithmetic: Arithmetic) -> tuple[Array, Array]:
         """The coordinates (rows) and the weight at parameter values."""

@@ -16,6 +16,7 @@ from cdsym.arithmetic import (
     Array,
     Balls,
     ExactArithmetic,
+    Floats,
     NeedsMoreBits,
     Precision,
     exact_arithmetic,
@@ -110,7 +111,7 @@ def atoms_and_weights(route: MomentRoute, precision: Precision) -> tuple[Array, 
             refine(lambda balls: _in_balls(route, balls), precision, 64), precision, True
         )
     if not route.measure.is_symbolic:
-        table = table[
-            sorted(range(len(table)), key=lambda i: [float(f"{float(v):.9e}") for v in table[i]])
-        ]
+        floats = Floats().array(table)
+        keys = (floats / np.abs(floats).max(axis=0).clip(1e-300)).round(9)
+        table = table[np.lexsort(keys.T[::-1])]
     return table[:, :-1], table[:, -1]

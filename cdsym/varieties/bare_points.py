@@ -14,7 +14,7 @@ from cdsym.reading import decimal_values, rounding_of_array
 from cdsym.varieties import budget as budgets
 from cdsym.varieties.budget import Budget
 from cdsym.varieties.exact import search_exactly
-from cdsym.varieties.generators import Findings
+from cdsym.varieties.generators import Findings, Generator
 from cdsym.varieties.noisy import search_noisily
 from cdsym.varieties.precise import search_precisely
 from cdsym.varieties.residuals import distances
@@ -185,6 +185,30 @@ def _search_in_floats(
         return joined
     if approximate:
         exact.notes.append("other equations hold within the rounding; pass noise= to see them")
+    exact.notes.append("the printed decimals satisfy these equations exactly")
+    exact.generators = [
+        _with_bars(generator, findings.generators) for generator in exact.generators
+    ]
+    exact.exact, exact.noise, exact.distance = False, findings.noise, 0.0
+    return exact
+
+
+def _with_bars(exact: Generator, fitted: list[Generator]) -> Generator:
+    """`exact` with the error bars of the fit that agrees with it, if there is one.
+
+    A column that is constant, say, satisfies an equation exactly and is rounded all the same.
+    """
+    for fit in fitted:
+        leads = [e for e in fit.terms if e not in fit.errors and e in exact.terms]
+        if leads and all(isinstance(value, Fraction) for value in fit.terms.values()):
+            scale = exact.terms[leads[0]] / fit.terms[leads[0]]
+            gaps = {
+                e: abs(exact.terms.get(e, 0) - scale * fit.terms.get(e, 0))
+                for e in {*exact.terms, *fit.terms, *fit.errors}
+            }
+            bars = {e: abs(scale) * fit.errors.get(e, 0) for e in gaps}
+            if all(gaps[e] <= bars[e] for e in gaps):
+                return Generator(exact.terms, {e: bars[e] + gaps[e] for e in fit.errors})
     return exact
 
 

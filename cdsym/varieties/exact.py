@@ -111,7 +111,8 @@ def _in_fewer_variables(new: list[Generator], earlier: list[Generator]) -> list[
     functionals = RATIONALS.nullspace(relations).T
     screen = screen_of(Floats().array(functionals))
     found: list[Generator] = []
-    for subsets in variable_sets(screen, dim, degree, lambda: earlier + found):
+    rounds = variable_sets(screen, dim, degree, lambda: earlier + found)
+    for subsets in rounds:
         for subset in subsets:
             own = monomials_in(subset, dim, degree)
             kernel = RATIONALS.nullspace(functionals[:, positions(own)])

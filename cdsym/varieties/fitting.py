@@ -66,11 +66,12 @@ def new_generators(
     forms = NewForms(earlier, degree, rank, model.scales)
     pool = list(known)
     chosen = forms.select(pool, count)
-    rounds = variable_sets(model.screen, dim, degree, lambda: earlier + chosen)
+    rounds = variable_sets(model.screen, dim, degree, lambda: earlier + pool)
     while len(chosen) < count and (subsets := next(rounds, None)) is not None:
         for generator, vouched in (pair for s in subsets for pair in _equations_in(model, s)):
             # Near an equation, a polynomial in too few variables may fit about as well.
-            pool += [generator] * (vouched or model.wide_gap)
+            if (vouched or model.wide_gap) and all(generator.terms != old.terms for old in pool):
+                pool.append(generator)
         pool.sort(key=lambda generator: (generator not in known, generator.complexity))
         chosen = forms.select(pool, count)
     if len(chosen) < count:
@@ -144,6 +145,8 @@ class _Fit:
                 if guess.chance
                 < (_PLAUSIBLE_SMALL_INTEGER if guess.is_small_integer else _PLAUSIBLE)
             }
+            if not plausible and (row := _least_significant(column, bars, free)) is not None:
+                plausible = {row: Guess(Fraction(0), min(guesses[row].chance, Fraction(1)), True)}
             if not plausible:
                 break
             best = max(min(guess.chance for guess in plausible.values()) * 30, ALONE)
@@ -161,8 +164,25 @@ class _Fit:
         changed[[*guesses]] = self.balls.array([guess.value for guess in guesses.values()])
         return changed
 
+    def _with_usual_lead(
+        self, column: Array, bars: Array, free: Array
+    ) -> tuple[Array, Array, Array]:
+        """The same equation with 1 at the term that is written first, if that is well known."""
+        (lead,) = np.setdiff1d(np.flatnonzero(np.logical_not(column == 0)), free)
+        degree = self.model.degree
+        clear = [
+            r for r in free if sum(self.exponents[r]) == degree and abs(column[r]) > 1e3 * bars[r]
+        ]
+        if not clear or clear[0] > lead:
+            return column, bars, free
+        free = np.union1d(np.setdiff1d(free, clear[0]), lead)
+        unit = self.balls.zeros(len(column))
+        unit[clear[0]] = self.balls.number(1)
+        return *self._refit(unit, free), free
+
     def generator(self, fitted: Array, bars: Array, free: Array) -> tuple[Generator, bool]:
         """The generator, and whether its recognised coefficients are beyond chance."""
+        fitted, bars, free = self._with_usual_lead(fitted, bars, free)
         accepted = self._recognise(fitted, bars, free)
         rest = np.setdiff1d(free, [*accepted])
         column, narrow = self._with(fitted, accepted), bars
@@ -177,7 +197,7 @@ class _Fit:
         scatter = abs(self.balls.midpoint(scatter)[0, 0] / self.grams[0][0, 0]).sqrt()
         for row in rest.tolist():
             step = min(
-                midpoint_fraction(x) for x in (narrow[row] / 2, scatter / self.sizes[row] / 10)
+                midpoint_fraction(x) for x in (narrow[row] / 20, scatter / self.sizes[row] / 10)
             )
             unit = Fraction(10) ** decimal_exponent(step or midpoint_fraction(narrow[row]))
             values[row] = round(values[row] / unit) * unit
@@ -189,6 +209,12 @@ class _Fit:
         decimals = {self.exponents[row]: spans[row] for row in rest.tolist() if values[row] != 0}
         vouched = _is_beyond_chance(accepted, len(free))
         return Generator(terms, errors, decimals).normalized(), vouched
+
+
+def _least_significant(column: Array, bars: Array, free: Array) -> int | None:
+    """A term that the data gives no reason to keep. Without it the others are known better."""
+    ratios = (abs(column[free]) / bars[free]).astype(float)
+    return int(free[np.argmin(ratios)]) if ratios.min() < 0.4 else None
 
 
 def _convincing(guesses: dict[int, Guess], total: int) -> dict[int, Guess]:

@@ -13,6 +13,8 @@ from cdsym.polynomials import Terms, graded_exponents, monomial_count, to_expres
 
 Exponent: TypeAlias = tuple[int, ...]
 
+_DIVISORS_TRIED = 6
+
 
 def leading_key(exponent: Exponent) -> tuple[int, Exponent]:
     """Orders monomials as people write them: by degree, and x before y."""
@@ -106,18 +108,30 @@ class Generator:
 
 
 def _cleared(terms: Terms, decimals: dict[Exponent, Fraction]) -> tuple[Terms, Fraction]:
-    """Algebraic or symbolic coefficients times their common denominator."""
+    """The simplest multiple of algebraic or symbolic coefficients, and about the factor."""
     import sympy
 
-    values = {e: to_sympy(c) for e, c in terms.items()}
+    values, unit = {e: to_sympy(c) for e, c in terms.items()}, sympy.S.One
+    if not decimals and all(value.is_number for value in values.values()):
+        field = exact_arithmetic(values.values())
+        numbers = field.array([*values.values()])
+        divisors = sorted(values, key=leading_key, reverse=True)[:_DIVISORS_TRIED]
+        scalings = [field.to_sympy(numbers / field.number(values[e])).tolist() for e in divisors]
+        simplest = min(scalings, key=lambda scaled: sum(not c.is_Rational for c in scaled))
+        values, unit = (
+            dict(zip(values, simplest, strict=True)),
+            simplest[0] / next(iter(values.values())),
+        )
     known = [sympy.together(c) for e, c in values.items() if e not in decimals]
     factor = sympy.lcm_list([sympy.fraction(c)[1] for c in known])
     if decimals and not factor.is_Rational:
         factor = sympy.S.One
-    if (values[max(terms, key=leading_key)] * factor).could_extract_minus_sign():
+    if (values[max(terms, key=leading_key)] * factor).evalf().could_extract_minus_sign():
         factor = -factor
     scaled = {e: as_number(sympy.expand(sympy.cancel(c * factor))) for e, c in values.items()}
-    return scaled, as_number(factor) if factor.is_Rational else Fraction(1)
+    if factor.is_Rational and unit == 1:
+        return scaled, as_number(factor)
+    return scaled, Fraction(float(factor * unit)) if factor.is_number else Fraction(1)
 
 
 def decimal_float(value: Fraction, most_digits: int | None = None) -> Any:

@@ -1,6 +1,7 @@
 """The search in float64: for floats, rounded tables and noise."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -54,19 +55,17 @@ def _doubt(levels: list[Level], count: int) -> str | None:
     return None
 
 
-def search_part(part: Part, budget: Budget, known: list[Generator]) -> tuple[Findings, Array]:
-    """The equations of the points in `part`, and 1 − leverage of each point in their fit."""
-    findings = Findings(exact=False)
+def decided_levels(part: Part, budget: Budget, findings: Findings) -> Iterator[list[Level]]:
+    """The levels up to each degree that the points decide, recorded in `findings` on the way."""
     dim, count = part.coordinates.shape
     spectrum = Spectrum(part.coordinates, part.noise, part.weights)
-    freedom = np.ones(count)
 
     def advance(limit: Budget) -> Level | None:
         size = spectrum.rank + spectrum.most_candidates
-        affordable = (
+        allowed = (
             limit.allows(len(spectrum.levels) + 1, size) and size * count * dim < _MOST_ENTRIES
         )
-        return spectrum.next_level() if affordable and spectrum.most_candidates else None
+        return spectrum.next_level() if allowed and spectrum.most_candidates else None
 
     level = advance(budget)
     while level is not None:
@@ -74,7 +73,7 @@ def search_part(part: Part, budget: Budget, known: list[Generator]) -> tuple[Fin
         findings.spectra[degree], findings.cuts[degree] = level.distances, level.cut
         findings.doubt = _doubt(levels, count) if level.nulls else None
         if findings.doubt:
-            break
+            return
         following = advance(budget)
         if level.nulls:
             witness = following or advance(Budget(None, POLYNOMIALS_FOR_POINTS))
@@ -84,19 +83,32 @@ def search_part(part: Part, budget: Budget, known: list[Generator]) -> tuple[Fin
                     "equation, but its residuals follow a pattern, so it only approximates the "
                     "set; less noise, or points over a wider part of the set, would settle it"
                 )
-                break
-            dropped = monomial_count(dim - 1, degree) - (level.rank - findings.hilbert_function[-1])
-            new = min(
-                level.nulls, dropped - multiples_rank(findings.generators, degree, part.scales)
-            )
-            if new > 0:
-                model = NoisyModel(part, levels, gap_of(levels))
-                given = [generator for generator in known if generator.degree == degree]
-                findings.generators += new_generators(model, findings.generators, new, given)
-                freedom = level.freedom
+                return
         findings.closed = level.rank == findings.hilbert_function[-1]
         findings.hilbert_function.append(level.rank)
+        yield levels
         level = following
+
+
+def equation_degrees(part: Part, budget: Budget) -> list[int]:
+    """The degree of each generator that `search_part` would find, with no coefficient fitted."""
+    found = decided_levels(part, budget, Findings(exact=False))
+    return [levels[-1].degree for levels in found for _ in range(levels[-1].nulls)]
+
+
+def search_part(part: Part, budget: Budget, known: list[Generator]) -> tuple[Findings, Array]:
+    """The equations of the points in `part`, and 1 − leverage of each point in their fit."""
+    findings, freedom = Findings(exact=False), np.ones(len(part.rows))
+    for levels in decided_levels(part, budget, findings):
+        level, ranks = levels[-1], findings.hilbert_function
+        if level.nulls:
+            new = monomial_count(len(part.center) - 1, level.degree) - (ranks[-1] - ranks[-2])
+            new -= multiples_rank(findings.generators, level.degree, part.scales)
+            if (new := min(new, level.nulls)) > 0:
+                model = NoisyModel(part, levels, gap_of(levels))
+                given = [generator for generator in known if generator.degree == level.degree]
+                findings.generators += new_generators(model, findings.generators, new, given)
+                freedom = level.freedom
     return findings, freedom
 
 

@@ -15,7 +15,7 @@ from cdsym.varieties.sample import Part
 from cdsym.varieties.sparsity import monomials_in
 from cdsym.varieties.spectrum import Level
 
-# An error bar is this many standard errors, plus the whole correction for bias.
+# An error bar is this many standard errors, plus half the correction for bias.
 STANDARD_ERRORS = 5
 
 
@@ -50,6 +50,7 @@ class NoisyModel(Model):
         sizes = np.linalg.norm(self._values, axis=0).clip(1e-30)
         self._noise = np.vstack([*slopes, np.diag(4 * EPSILON * sizes)])
         worst = max(each.distances[: each.nulls].max(initial=0) for each in levels)
+        self._amount = float((level.distances[: level.nulls] ** 2).mean())
         self._cut = max(level.cut if self.wide_gap else 0, 1.3 * worst + 0.1)
         screen = self._values.T @ self._values - self._cut**2 * self._noise.T @ self._noise
         self.screen = screen / np.outer(sizes, sizes) - 1e-13 * identity
@@ -95,16 +96,19 @@ class NoisyModel(Model):
         def form(matrix: Array, columns: Array) -> Array:
             return balls.midpoint((columns * balls.matmul(matrix, columns)).sum(axis=0))
 
-        plain = columns = completed(gram, free, fixed, balls)
         bending = balls.matmul(gram, self._laplacian(variables, balls))
         added = noise + (bending + bending.T) / 2
-        # With a wide gap the bias is far below the statistical error.
-        for _ in range(0 if self.wide_gap else 3):
-            ratios = (form(gram, columns) / form(noise, columns)).astype(float)
-            amount = min(float(ratios.mean()), self._cut**2)
-            columns = completed(balls.midpoint(gram - added * amount), free, fixed, balls)
+        corrected = balls.midpoint(gram - added * self._amount)
+        columns = completed(corrected, free, fixed, balls)
+        if not self.wide_gap:
+            amount = (form(gram, columns) / form(noise, columns)).astype(float).mean()
+            corrected = balls.midpoint(gram - added * min(float(amount), self._cut**2))
+            columns = completed(corrected, free, fixed, balls)
         variances = np.maximum(form(gram, columns), form(noise, columns)) * self._peak
-        inverse = np.diag(balls.solve(gram[np.ix_(free, free)], balls.eye(len(free))))
+        # The noise in the monomials themselves counts towards the error, but tells nothing.
+        inverse = balls.solve(corrected[np.ix_(free, free)], balls.eye(len(free)))
+        spread = form(gram[np.ix_(free, free)], balls.midpoint(inverse))
         bars = balls.zeros(*fixed.shape)
-        bars[free] = STANDARD_ERRORS * balls.normalizers(abs(np.outer(inverse, variances)))
-        return columns, balls.midpoint(bars + abs(columns - plain))
+        bars[free] = STANDARD_ERRORS * balls.normalizers(abs(np.outer(spread, variances)))
+        correction = abs(columns - completed(gram, free, fixed, balls))
+        return columns, balls.midpoint(bars + correction / 2)

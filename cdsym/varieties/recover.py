@@ -12,7 +12,7 @@ from cdsym.christoffel.kernel import choose_route
 from cdsym.christoffel.moment_route import MomentRoute
 from cdsym.errors import InputError
 from cdsym.limits import whole_number
-from cdsym.measures import Empirical, Measure, Moments, Parametric, Signed, as_points
+from cdsym.measures import Empirical, Measure, Moments, Parametric, Points, Signed, as_points
 from cdsym.measures.matrices import check_matrix_size
 from cdsym.measures.uncertainty import check_noise
 from cdsym.polynomials import monomial_count
@@ -80,7 +80,11 @@ def equations(
         )
         rows = np.arange(0, len(points), len(points) // _POINTS_KEPT + 1)
         rows = np.setdiff1d(rows, findings.outliers or [])
-        source = Empirical(points.take(rows), None if masses is None else masses[rows])
+        if points.bits.max() == 53 and not findings.exact:
+            kept = Points(points.float_rows(rows), points.bits, True, points.names)
+        else:
+            kept = points if len(rows) == len(points) else points.take(rows)
+        source = Empirical(kept, None if masses is None else masses[rows])
     return _variety(findings, source, is_sample, max_degree, asked)
 
 
@@ -102,6 +106,8 @@ def _search_measure(
         listed = _DEGREES_LISTED if max_degree is None else max_degree
         ranks = [monomial_count(measure.dim, degree) for degree in range(listed + 1)]
         return Findings(exact=True, hilbert_function=ranks, closed=True)
+    if isinstance(measure, Parametric):
+        measure = measure.with_simplest_weight()
     budget = _budget_for(measure, max_degree)
     if not measure.certainly_positive:
         _require_positive(measure, budget, noise, exact_inputs)

@@ -99,8 +99,10 @@ class Variety(Record):
             return (dim - 1, generators[0].degree) if generators else (dim, 1)
         if not any(generator.decimals for generator in generators):
             return invariants.exact_dimension_and_degree(generators, self.variables)
+        cloud = self._cloud
+        some = self._source if cloud is None else Empirical(cloud[:: len(cloud) // 100 + 1])
         return invariants.estimated_dimension_and_degree(
-            generators, self.hilbert_function, spreads(self._source), self._cloud
+            generators, self.hilbert_function, spreads(some), cloud
         )
 
     @property

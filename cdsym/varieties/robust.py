@@ -9,7 +9,14 @@ from cdsym.arithmetic import Array, Floats
 from cdsym.polynomials import graded_exponents, monomial_count, monomial_values
 from cdsym.varieties.budget import Budget
 from cdsym.varieties.generators import Findings, Generator
-from cdsym.varieties.noisy import LEAST_GAP, VIOLATION, fit_size, search_noisily, search_part
+from cdsym.varieties.noisy import (
+    LEAST_GAP,
+    VIOLATION,
+    equation_degrees,
+    fit_size,
+    search_noisily,
+    search_part,
+)
 from cdsym.varieties.sample import Gauge, Part, Sample
 from cdsym.varieties.spectrum import Spectrum
 
@@ -51,13 +58,13 @@ def noise_levels(part: Part, budget: Budget, least_gap: float) -> Iterator[Array
 
 def _with_estimated_noise(
     part: Part, budget: Budget, least_gap: float, at_least: int
-) -> tuple[Sample, Findings] | None:
+) -> tuple[Sample, list[int]] | None:
     """The first noise level under which more than `at_least` generators hold on `part`."""
     for attempt, noise in enumerate(noise_levels(part, budget, least_gap)):
         sample = part.sample.with_noise(np.maximum(noise, part.cell_noise.max(axis=0)))
-        findings, _ = search_part(sample.part(part.rows), budget, [])
-        if len(findings.generators) > at_least:
-            return sample, findings
+        degrees = equation_degrees(sample.part(part.rows), budget)
+        if len(degrees) > at_least:
+            return sample, degrees
         if attempt == 2:
             break
     return None
@@ -66,7 +73,7 @@ def _with_estimated_noise(
 def estimate_noise(sample: Sample, budget: Budget, rows: Array | None = None) -> Sample:
     """`sample` with the noise that its best approximate equations imply, if that admits more."""
     part = sample.part(sample.pick(fit_size(sample.points.dim, budget)) if rows is None else rows)
-    by_default = len(search_part(part, budget, [])[0].generators)
+    by_default = len(equation_degrees(part, budget))
     found = _with_estimated_noise(part, budget, LEAST_GAP, by_default)
     return found[0] if found else sample
 
@@ -75,12 +82,13 @@ def approximate_hint(sample: Sample, budget: Budget, findings: Findings) -> str 
     """A note, if more equations clearly hold at a larger noise than was assumed."""
     degree = min(findings.complete_degree + 1, budget.max_degree or 4)
     modest = Budget(degree if monomial_count(sample.points.dim, degree) <= 400 else None, 150)
-    known = sum(generator.degree <= degree for generator in findings.generators)
-    found = _with_estimated_noise(sample.part(sample.pick(1500)), modest, CLEAR_GAP, known)
+    part = sample.part(sample.pick(1500))
+    known = max(len(findings.generators), len(equation_degrees(part, modest)))
+    found = _with_estimated_noise(part, modest, CLEAR_GAP, known)
     if found is None:
         return None
     sizes = ", ".join(dict.fromkeys(f"{sigma:.2g}" for sigma in found[0].given))
-    degrees = [generator.degree for generator in found[1].generators]
+    degrees = found[1]
     return (
         f"{len(degrees)} equation(s) of degree up to {max(degrees)} hold approximately, with noise "
         f'of about {sizes}; pass noise="auto" (--noise auto) to see them'

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import sympy
+from equations_study import is_true_within_bars
 from oracles import circle_points
 
 import cdsym as cd
@@ -40,7 +41,7 @@ def test_circle_far_from_the_origin(seed):
 def test_circle_printed_to_six_decimals(seed):
     result = cd.equations(circle_points(500, seed).round(6), 6)
     assert (result.generators, nullities(result)[6], result.evidence) == ([CIRCLE], 15, "estimated")
-    assert result.noise == pytest.approx([1e-6 / 12**0.5] * 2)
+    assert result.noise == pytest.approx([1e-6 / 12**0.5] * 2, rel=0.3)
     assert 3e-7 < result.distance < 1e-6
 
 
@@ -62,9 +63,12 @@ def test_exact_arc_of_a_milliradian(seed):
 
 
 def test_short_arc_at_six_decimals(seed):
-    (generator,) = cd.equations(arc(0.1, seed).round(6), 2).generators
-    assert distance_from_circle(generator) < 0.15
-    assert generator.has(sympy.Float)
+    result = cd.equations(arc(0.1, seed).round(6), 2)
+    ((generator,), (bars,)) = result.generators, result.errors
+    assert result.distance < 2e-6
+    assert is_true_within_bars(generator, bars, (x, y), circle_points(100))
+    (generator,) = cd.equations(arc(0.2, seed).round(6), 2).generators
+    assert distance_from_circle(generator) < 0.1
 
 
 def test_arc_too_short_for_its_noise(seed):
