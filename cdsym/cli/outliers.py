@@ -72,9 +72,11 @@ def _split_labels(points: Points, label: str, columns: str | None) -> tuple[Poin
     """The points without the column `label`, and that column as booleans."""
     names = list(points.names or ())
     numbers = [str(k + 1) for k in range(points.dim)]
-    for keys in (names, [c.strip() for c in columns.split(",")] if columns else numbers):
-        if label in keys:
-            kept = np.arange(points.dim) != keys.index(label)
+    picked = [c.strip() for c in columns.split(",")] if columns else numbers
+    folded = [name.casefold() for name in names]
+    for key, keys in ((label, names), (label, picked), (label.casefold(), folded)):
+        if key in keys:
+            kept = np.arange(points.dim) != keys.index(key)
             break
     else:
         raise InputError(

@@ -16,7 +16,7 @@ from cdsym.records import Evidence, Record
 
 PROMISED_DIGITS = 8
 _FLOAT_DIGITS = 16.0
-# Fields of a record that describe the run, not the answer.
+# Fields of a record that describe the run, not the answer, as its flags do.
 _DIAGNOSTICS = ("precision", "gap", "iterations", "error", "residual", "tolerance", "noise")
 
 
@@ -57,7 +57,8 @@ def _is_polynomial(value: Any) -> bool:
 def _parts(result: Any, name: str = "") -> dict[str, Any]:
     """The arrays, numbers and polynomials in `result`, by name."""
     if isinstance(result, Record):
-        result = {k: v for k, v in result._shown().items() if k not in _DIAGNOSTICS}
+        fields = result._shown().items()
+        result = {k: v for k, v in fields if k not in _DIAGNOSTICS and not isinstance(v, bool)}
     elif isinstance(result, list | tuple) and (
         any(map(_is_polynomial, result)) or len({np.shape(entry) for entry in result}) > 1
     ):

@@ -45,8 +45,8 @@ class Scaling:
             z /= self.spread[varies, None]
         flat = z.reshape(-1)
         far = np.flatnonzero(np.abs(flat) > LINEAR_RANGE)
-        excess = np.abs(flat[far]).clip(max=1e300) - LINEAR_RANGE
-        flat[far] = np.copysign(LINEAR_RANGE + np.arcsinh(excess), flat[far])
+        excess = np.abs(flat[far]).clip(max=1e300) / LINEAR_RANGE - 1
+        flat[far] = np.copysign(LINEAR_RANGE * (1 + np.arcsinh(excess)), flat[far])
         return z
 
     def breaks_a_constant(self, rows: Array) -> Array:

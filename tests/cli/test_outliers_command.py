@@ -29,7 +29,7 @@ def test_the_planted_rows_come_first_and_the_steps_are_told(table):
 
 
 @pytest.mark.parametrize(
-    "options", [["--labels", "outlier"], ["--labels", "4"], ["--labels", "4", "--columns", "2,1,3"]]
+    "options", [["--labels", "Outlier"], ["--labels", "4"], ["--labels", "4", "--columns", "2,1,3"]]
 )
 def test_json_with_labels(table, options):
     report = json.loads(run(table, "--json", *options).stdout)

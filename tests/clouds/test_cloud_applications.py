@@ -88,7 +88,7 @@ def test_zeta_against_its_definition(precision):
 
 @pytest.mark.parametrize("precision", PRECISIONS)
 def test_an_added_atom_against_the_moment_matrix(precision):
-    # p_10(2) is 10¹⁰ times larger before the update, so the formula cancels ten digits.
+    # p_10(2) is about 10¹⁰ times larger before the update, so the formula cancels that much.
     moments = [
         sympy.Rational(9 * (1 - k % 2), 10 * (k + 1)) + sympy.S(2) ** k / 10 for k in range(21)
     ]

@@ -74,7 +74,7 @@ def test_the_record_tells_all_that_was_done(cloud):
     found = clouds.find_outliers(cloud)
     varies = found.spread > 0
     z = (cloud - found.center)[:, varies] / found.spread[varies]
-    z = np.where(abs(z) > 2, np.sign(z) * (2 + np.arcsinh(abs(z) - 2)), z)
+    z = np.where(abs(z) > 2, np.sign(z) * (2 + 2 * np.arcsinh(abs(z) / 2 - 1)), z)
     names, total = np.array(found.variables)[varies], 0
     for view in found.views:
         own = z[:, np.isin(names, view["columns"])]
