@@ -1,5 +1,7 @@
 from .circle import CircleWeight as CircleWeight
 from .circle import Verblunsky as Verblunsky
+from .complex_recurrences import hessenberg as hessenberg
+from .complex_recurrences import verblunsky as verblunsky
 from .extrapolation import Growth as Growth
 from .extrapolation import Limit as Limit
 from .extrapolation import extrapolate as extrapolate
@@ -10,8 +12,6 @@ from .line import Recurrence as Recurrence
 from .line import cd_formula as cd_formula
 from .line import recurrence as recurrence
 from .plane import ComplexKernel as ComplexKernel
-from .plane import hessenberg as hessenberg
-from .plane import verblunsky as verblunsky
 from .potential import equilibrium_density as equilibrium_density
 from .potential import extremal_function as extremal_function
 from .potential import green_function as green_function

@@ -5,37 +5,55 @@ of it. The spread is the largest change, plus the uncertainty that the values th
 """
 
 import math
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
-from flint import arb, arb_poly
+from flint import arb, arb_mat, arb_poly
 
-from cdsym.arithmetic import Array, Scalar, each
-from cdsym.arithmetic.balls import magnitude
+from cdsym.arithmetic import Array, Scalar
 
 _NODE_RATIO = 0.95
 _MOST_NODES = 48
+_STRIDES = (1, 5)
 _EARLIEST = 0.7
 _FEWEST_RERUNS = 3
+_STALLING = 30
 _MOST_AVERAGED = 20_000
 
 
 class Guess(NamedTuple):
-    """`noise` is the part of `spread` that comes from the uncertainty of the values."""
+    """`results` come from the data up to each of the decreasing `indices`.
+
+    `noise` is the part of `spread` that comes from the uncertainty of the values.
+    """
 
     method: str
-    order: int
-    value: Scalar
+    indices: Array
+    results: Array
     spread: Scalar
     noise: Scalar
 
+    @property
+    def value(self) -> Scalar:
+        return self.results[0].mid()
 
-def nodes_from_top(indices: Array, ratio: float = _NODE_RATIO) -> list[int]:
-    """Places in `indices`, from the last one down, whose indices fall by about `ratio`."""
+    @property
+    def drifts(self) -> bool:
+        """Whether the results move one way, at a pace in log n that falls more slowly than n^−0.6."""
+        logs = np.log(self.indices[: len(self.results)].astype(float))
+        paces = np.diff(self.results) / np.diff(logs)
+        if not ((paces > 0).all() or (paces < 0).all()):
+            return False
+        slopes = np.log(abs(paces / paces[0]).astype(float))
+        return bool(abs(slopes).max() < 0.6 * (logs[0] - logs[-2]))
+
+
+def nodes_from_top(indices: Array) -> list[int]:
+    """Places in `indices`, from the last one down, whose indices fall by a steady ratio."""
     places = [len(indices) - 1]
     while len(places) < _MOST_NODES and places[-1] > 0:
-        wanted = int(np.searchsorted(indices, indices[places[-1]] * ratio))
+        wanted = int(np.searchsorted(indices, indices[places[-1]] * _NODE_RATIO))
         places.append(min(wanted, places[-1] - 1))
     return places
 
@@ -44,31 +62,51 @@ def _reruns(indices: Array) -> int:
     return max(_FEWEST_RERUNS, int((indices >= _EARLIEST * indices[0]).sum()) - 1)
 
 
-def _guess(method: str, order: int, results: Array) -> Iterator[Guess]:
-    """From the results of one method; the first used all of the data."""
-    if all(result.is_finite() for result in results):
-        noise = magnitude([result.rad() for result in results])
-        spread = magnitude(each(arb.mid, results) - results[0].mid()) + noise
-        yield Guess(method, order, results[0].mid(), spread.mid(), noise)
+def _guesses(method: str, indices: Array, orders: Iterable[Array]) -> Iterator[Guess]:
+    """From the results of one method at rising orders. One order may agree by chance, so the
+    spread covers the results of the order before as well."""
+    before: Any = []
+    for results in orders:
+        if not all(result.is_finite() for result in results):
+            return
+        noise = max(result.rad() for result in results)
+        value = results[0].mid()
+        spread = max(abs(result.mid() - value).mid() for result in results)
+        if spread > noise:
+            spread = max([spread, *(abs(result.mid() - value).mid() for result in before)])
+        yield Guess(method, indices, results, (spread + noise).mid(), noise)
+        before = results
 
 
-def richardson(method: str, indices: Array, values: Array, power: float) -> Iterator[Guess]:
-    """Polynomials in n^−power of every order, by Neville's scheme; `indices` decrease."""
-    steps, reruns, column = each(lambda n: arb(n) ** -power, indices), _reruns(indices), values
-    for order in range(len(values) - reruns):
-        if order:
-            near, far = steps[:-order], steps[order:]
-            column = (column[:-1] * far - column[1:] * near) / (far - near)
-        yield from _guess(method, order, column[: reruns + 1])
+def _neville(steps: Array, values: Array, stride: int, count: int) -> Iterator[Array]:
+    column, order = values, 0
+    while len(column) >= count:
+        yield column[:count]
+        order += 1
+        near, far = steps[: -order * stride], steps[order * stride :]
+        column = (column[:-stride] * far - column[stride:] * near) / (far - near)
 
 
-def epsilon_table(windows: Array) -> Iterator[tuple[int, Array]]:
+def richardson(method: str, indices: Array, values: Array) -> Iterator[Guess]:
+    """Polynomials in 1/n and in 1/√n of every order, by Neville's scheme; `indices` decrease.
+
+    Close nodes allow high orders, and distant ones magnify rounding errors less.
+    """
+    reruns = _reruns(indices)
+    for power, name in ((1, "1/n"), (0.5, "1/√n")):
+        steps = np.array([arb(n) ** -power for n in indices.tolist()])
+        for stride in _STRIDES:
+            orders = _neville(steps, values, stride, reruns + 1)
+            yield from _guesses(f"{method} in {name}", indices, orders)
+
+
+def _epsilon_table(windows: Array) -> Iterator[Array]:
     """The even columns of Wynn's ε algorithm, for a sequence in each row."""
     before, column = 0 * windows, windows
     for order in range(1, windows.shape[1]):
         before, column = column, before[:, 1 : column.shape[1]] + 1 / np.diff(column, axis=1)
         if order % 2 == 0:
-            yield order, column[:, -1]
+            yield column[:, -1]
 
 
 def _wynn(indices: Array, values: Array) -> Iterator[Guess]:
@@ -77,15 +115,46 @@ def _wynn(indices: Array, values: Array) -> Iterator[Guess]:
     ends = np.array(places[: _reruns(indices[places]) + 1])
     if len(ends) <= _FEWEST_RERUNS:
         return
-    width = min(17, ends[-1] + 1)
-    for order, results in epsilon_table(values[ends[:, None] + np.arange(1 - width, 1)]):
-        yield from _guess("Wynn's epsilon", order, results)
+    windows = values[ends[:, None] + np.arange(-min(16, ends[-1]), 1)]
+    for guess in _guesses("Wynn's epsilon", indices[ends], _epsilon_table(windows)):
+        # On anything but geometric sequences it stalls at a wrong value that hardly moves.
+        yield guess._replace(
+            spread=guess.spread + _STALLING * max(guess.spread - 2 * guess.noise, arb(0)).mid()
+        )
     for depth in (2, 4, 6, 8):
-        wanted = np.outer(indices[ends] >> depth, 1 << np.arange(depth + 1))
+        wanted = np.outer(np.unique(indices[ends] >> depth)[::-1], 1 << np.arange(depth + 1))
         found = np.searchsorted(indices, wanted)
-        if (indices[found] == wanted).all() and len(set(wanted[:, 0])) > _FEWEST_RERUNS:
-            *_, (order, results) = epsilon_table(values[found])
-            yield from _guess("Wynn's epsilon on doubled indices", order, results)
+        if (indices[found] == wanted).all() and len(wanted) > _FEWEST_RERUNS:
+            table = _guesses(
+                "Wynn's epsilon in log n", wanted[:, -1], _epsilon_table(values[found])
+            )
+            steps = np.diff(values[found[0]])
+            yield from (g for m, g in enumerate(table, 1) if _all_decay(steps[-2 * m :], m))
+
+
+def _all_decay(steps: Array, count: int) -> bool:
+    """Whether `count` geometric sequences that add up to `steps` decay; else ε finds no limit."""
+    hankel = steps[np.add.outer(np.arange(count), np.arange(count + 1))]
+    try:
+        solved = arb_mat(hankel[:, :-1].tolist()).solve(arb_mat(hankel[:, -1:].tolist()))
+    except ZeroDivisionError:
+        return False
+    weights = np.array(solved.entries()[::-1], dtype=float)
+    return bool(np.isfinite(weights).all() and abs(np.roots([-1, *weights])).max() < 0.97)
+
+
+def _with_logarithms(indices: Array, values: Array) -> Iterator[Array]:
+    """Fits by the terms log(n)^i/n^j with i ≤ j, which n-th roots such as p_n^(1/2n) have."""
+    count, sizes = _reruns(indices) + 1, [arb(n) / int(indices[0]) for n in indices.tolist()]
+    for top in range(5):
+        terms = [(i, j) for j in range(top + 1) for i in range(j + 1)]
+        stride = min(5, (len(sizes) - count) // max(len(terms) - 1, 1))
+        if not stride:
+            return
+        rows = [[(n.log() ** i if i else 1) / n**j for i, j in terms] for n in sizes]
+        picks = [slice(first, first + stride * len(terms), stride) for first in range(count)]
+        fits = (arb_mat(rows[p]).solve(arb_mat(values[p, None].tolist()), True) for p in picks)
+        yield np.array([fit[0, 0] for fit in fits])
 
 
 def _smoothed(indices: Array, values: Array, digits: int) -> Iterator[tuple[Array, Array]]:
@@ -117,8 +186,8 @@ def guesses(indices: Array, values: Array, digits: int) -> Iterator[Guess]:
     """Every method's guesses. `indices` are positive and increase; `digits` is the accuracy."""
     places = nodes_from_top(indices)
     yield from _wynn(indices, values)
-    for power, name in ((1, "1/n"), (0.5, "1/√n")):
-        yield from richardson(f"Richardson in {name}", indices[places], values[places], power)
+    yield from richardson("Richardson", indices[places], values[places])
+    fits = _with_logarithms(indices[places], values[places])
+    yield from _guesses("Richardson with logarithms", indices[places], fits)
     for centres, means in _smoothed(indices, values, digits):
-        for power, name in ((1, "1/n"), (0.5, "1/√n")):
-            yield from richardson(f"Gaussian window, Richardson in {name}", centres, means, power)
+        yield from richardson("Gaussian window, Richardson", centres, means)

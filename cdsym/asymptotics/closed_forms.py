@@ -29,6 +29,7 @@ from cdsym.measures import (
     Jacobi,
     Measure,
     Mixture,
+    Points,
     Polygon,
     Product,
     Pushforward,
@@ -101,8 +102,13 @@ def planned_bits(measure: Measure, degree: int) -> int:
     return spare_bits(measure, degree)
 
 
-def diagonals(measure: Measure, x: Array, degree: int, arithmetic: Arithmetic) -> Array:
-    """p_k(x) for k = 0 … degree. From degree 2 on, x must lie on the variety of the measure."""
+def diagonals(
+    measure: Measure, x: Array, degree: int, arithmetic: Arithmetic, given: Points | None = None
+) -> Array:
+    """p_k(x) for k = 0 … degree. From degree 2 on, x must lie on the variety of the measure.
+
+    `given` is x as the user wrote it, since balls cannot tell that x is an atom.
+    """
     measure = simplified(measure)
     if isinstance(measure, Product):
         first, *others = (diagonals(*part, degree, arithmetic) for part in measure.split(x))
@@ -124,7 +130,7 @@ def diagonals(measure: Measure, x: Array, degree: int, arithmetic: Arithmetic) -
             return _sphere(measure.dim, u.dot(u), degree, arithmetic)
         return _ball(measure.dim, power, 1 - u.dot(u), degree, arithmetic)
     if isinstance(measure, Mixture) and _without_atoms(measure):
-        return _with_atoms(measure, x[0], degree, arithmetic)
+        return _with_atoms(measure, x[0], degree, arithmetic, given)
     coefficients = line_coefficients(measure, 2 * degree, arithmetic)
     left, right = polynomial_values(coefficients, x[0], arithmetic)
     return np.cumsum(left * right)
@@ -202,28 +208,30 @@ def _without_atoms(measure: Measure) -> Measure | None:
     return others[0] if fits else None
 
 
-def _with_atoms(measure: Mixture, x: Any, degree: int, arithmetic: Arithmetic) -> Array:
+def _with_atoms(
+    measure: Mixture, x: Any, degree: int, arithmetic: Arithmetic, given: Points | None
+) -> Array:
     """Uvarov's formula: each atom changes the kernel by a matrix of rank one."""
-    atoms, total = [], 0
+    exact_x = None if given is None else exact_value(given.values().item())
+    atoms, total, own = [], 0, 0
     for weight, part in measure.terms:
         share = arithmetic.number(weight)
         if not isinstance(part, Empirical):
-            shifts, products = line_coefficients(part, 2 * degree, arithmetic)
-            products[0] = share
+            coefficients = line_coefficients(part, 2 * degree, arithmetic)
+            coefficients.products[0] = share
             total += share
             continue
         support = part.on_support()
         masses = support.weights(arithmetic) * share
         total += masses.sum()
-        for place, mass in zip(support.cloud.coordinates(arithmetic)[0], masses, strict=True):
-            atoms.append((place, mass))
-    # An atom at x adds its mass to Λ; elimination would cancel exponentially there.
-    gaps = np.array([place - x for place, _ in atoms])
-    at_x = arithmetic.is_zero(gaps)
-    own = sum(mass for (_, mass), same in zip(atoms, at_x, strict=True) if same)
-    atoms = [atom for atom, same in zip(atoms, at_x, strict=True) if not same]
+        for place, mass in zip(support.cloud.values()[:, 0].tolist(), masses, strict=True):
+            # An atom at x adds its mass to Λ; elimination would cancel exponentially there.
+            if exact_value(place) == exact_x:
+                own += mass
+            else:
+                atoms.append((arithmetic.number(place), mass))
     points = [*(place for place, _ in atoms), x]
-    values = [polynomial_values((shifts, products), point, arithmetic) for point in points]
+    values = [polynomial_values(coefficients, point, arithmetic) for point in points]
     pairs = [(i, j) for j in range(len(points)) for i in range(j + 1)]
     kernel = {(i, j): np.cumsum(values[i][0] * values[j][1]) for i, j in pairs}
     for pivot, (_, mass) in enumerate(track(atoms, "atoms")):

@@ -17,10 +17,11 @@ from cdsym.christoffel.classical import jacobi_coefficients
 from cdsym.christoffel.orthogonalization import NOT_POSITIVE
 from cdsym.errors import InputError, NotPositiveError
 from cdsym.limits import check_size
-from cdsym.measures import Jacobi, Measure, Normal
+from cdsym.measures import Jacobi, Measure, Normal, Parametric
 from cdsym.progress import track
 
 ClassicalLine = Jacobi | Normal | Laguerre
+_MOST_SYMBOLIC_INTEGRALS = 60
 
 
 class Coefficients(NamedTuple):
@@ -37,11 +38,17 @@ def check_line_degree(measure: Measure, degree: int) -> None:
     check_size(degree, limit, "the degree of this recurrence")
 
 
+def uses_quadrature(measure: Measure, degree: int) -> bool:
+    """Whether results in digits rest on quadrature, whose error is only estimated."""
+    integrated = any(isinstance(part, Parametric) for part in measure.parts())
+    return not measure.is_elementary or (integrated and degree > _MOST_SYMBOLIC_INTEGRALS // 2)
+
+
 def spare_bits(measure: Measure, degree: int) -> int:
     """A guess at the bits that the recurrence of `measure` loses."""
     if isinstance(measure, ClassicalLine):
         return STEPPING_BITS
-    return STEPPING_BITS + (6 * degree if measure.is_elementary else 0)
+    return 40 if uses_quadrature(measure, degree) else STEPPING_BITS + 6 * degree
 
 
 def line_coefficients(measure: Measure, order: int, arithmetic: Arithmetic) -> Coefficients:
@@ -50,8 +57,9 @@ def line_coefficients(measure: Measure, order: int, arithmetic: Arithmetic) -> C
         shifts, products = _classical(measure, order // 2 + 1, arithmetic)
         products = np.hstack([arithmetic.ones(1), products])
         return Coefficients(shifts[: (order + 1) // 2], products[: order // 2 + 1])
-    if isinstance(arithmetic, Balls) and not measure.is_elementary:
-        if (found := _by_quadrature(measure, order, arithmetic)) is not None:
+    if isinstance(arithmetic, Balls) and uses_quadrature(measure, (order + 1) // 2):
+        found = _by_quadrature(measure, order, arithmetic)
+        if found is not None:
             return found
     return _from_moments(measure.moments(np.arange(order + 1)[:, None], arithmetic), arithmetic)
 

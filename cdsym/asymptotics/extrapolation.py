@@ -9,18 +9,19 @@ from flint import arb
 
 from cdsym.arithmetic import Array, Balls, Precision, Scalar, check_precision, each, rounded
 from cdsym.arithmetic.balls import magnitude
-from cdsym.asymptotics.acceleration import Guess, guesses
+from cdsym.asymptotics.acceleration import guesses
 from cdsym.asymptotics.recognition import identify
 from cdsym.asymptotics.sequences import as_degrees
 from cdsym.errors import InputError
 from cdsym.measures import as_points
-from cdsym.progress import track
 from cdsym.records import Evidence, Record
 
-_SAFETY = 10
-# A method counts only if doubling the data shrinks its spread by this factor, as n^−½ does.
-_CONTRACTION = 0.75
-_FEWEST_VALUES = 10
+_SAFETY = 200
+_SLOW_SAFETY = 300
+# Doubling the data must shrink the spread by this factor, as n^−0.62 does.
+_CONTRACTION = 0.65
+_FEWEST_VALUES = 20
+_DRIFT = "the estimates drift like log n or a small power of n"
 _EXACT_BITS = 400
 
 
@@ -55,34 +56,47 @@ class _Found(NamedTuple):
     method: str
 
 
-def _best_by_method(indices: Array, values: Array, digits: int) -> dict[str, Guess]:
-    """The tightest guess of each method, among those that tighten as the data double."""
+def _tightest(indices: Array, values: Array, digits: int) -> _Found:
+    """The guess with the least spread, if that shrinks as the data double; a slower shrinking
+    leaves more of the way still to go, and so earns a larger safety factor."""
     half = int(np.searchsorted(indices, indices[-1] // 2, side="right"))
-    earlier: dict[str, list[Guess]] = {}
-    for guess in guesses(indices[:half], values[:half], digits) if half else ():
-        earlier.setdefault(guess.method, []).append(guess)
-    best: dict[str, Guess] = {}
-    for guess in guesses(indices, values, digits):
-        if guess.method in best and not guess.spread < best[guess.method].spread:
-            continue
-        before = [g.spread for g in earlier.get(guess.method, ()) if g.order <= guess.order]
-        if guess.spread <= 4 * guess.noise or (
-            before and guess.spread < _CONTRACTION * min(before)
-        ):
-            best[guess.method] = guess
-    return best
+    found = list(guesses(indices, values, digits))
+    earlier = list(guesses(indices[:half], values[:half], digits)) if half else []
+    if not (found and earlier):
+        return _Found(None, "too few values in the first half of the range")
+    best, before = (min(part, key=lambda guess: guess.spread) for part in (found, earlier))
+    contraction, safety = 0.0, arb(_SAFETY)
+    if best.spread > 4 * best.noise:
+        if sum(guess.drifts for guess in found if guess.spread < 30 * best.spread) > 1:
+            return _Found(None, _DRIFT)
+        contraction = float(best.spread / before.spread) if best.spread < before.spread else 1.0
+        # The later guess shows by what factor the earlier spread fell short of the error.
+        shortfall = abs(best.value - before.value) / before.spread.max(best.spread)
+        safety += _SLOW_SAFETY * contraction**2 + 10 * shortfall
+    movement = magnitude(_thinned(values[half // 2 :]) - values[-1].mid())
+    error = best.spread * safety
+    # A floor far below the movement of the values is their own noise.
+    settles = contraction < _CONTRACTION or error < movement / 1000
+    if not settles or (contraction and error > 3 * movement):
+        return _Found(None, "no method settles as the data double")
+    return _Found(best.value + arb(0, 1) * error, best.method)
 
 
-def _keeps_oscillating(values: Array) -> bool:
-    """Whether sixth differences, at some stride, are as large in the second half as before."""
-    weights = np.array([1, -6, 15, -20, 15, -6, 1], dtype=object)
+def _thinned(values: Array) -> Array:
+    """At most some thousands of the values, at places that follow no period."""
+    return values if len(values) <= 4000 else np.random.default_rng(0).choice(values, 4000)
+
+
+def _keeps_oscillating(values: Array, order: int) -> bool:
+    """Whether differences of `order`, at some stride, are as large in the second half as before."""
+    weights = np.array([(-1) ** k * math.comb(order, k) for k in range(order + 1)], dtype=object)
     count, stride = len(values), 1
-    while 48 * stride <= count or stride == 1:
+    while 8 * order * stride <= count or stride == 1:
         sizes = []
         for low, high in ((count // 4, count // 2), (count // 2, count)):
-            starts = np.arange(low, high - 6 * stride)
+            starts = np.arange(low, high - order * stride)
             starts = np.random.default_rng(0).permutation(starts)[:300]
-            differences = values[starts[:, None] + stride * np.arange(7)].dot(weights)
+            differences = values[starts[:, None] + stride * np.arange(order + 1)].dot(weights)
             sizes.append(max((d.abs_lower() for d in differences), default=None))
             noise = magnitude([d.rad() for d in differences])
         if None not in sizes and sizes[1] > 0.9 * sizes[0] and sizes[1] > 1000 * noise:
@@ -95,7 +109,7 @@ def _approaches(indices: Array, values: Array, limit: Scalar) -> bool:
     """Whether the values themselves close in; smoothing gives sin n a limit, and ε gives 2ⁿ one."""
     quarter, half = np.searchsorted(indices, [indices[-1] // 4, indices[-1] // 2], side="right")
     late, early = values[half:], values[min(quarter, half - 1) : half]
-    far = [magnitude(part[:: len(part) // 4000 + 1] - limit.mid()) for part in (late, early)]
+    far = [magnitude(_thinned(part) - limit.mid()) for part in (late, early)]
     floor = limit.rad() / _SAFETY + 100 * magnitude([value.rad() for value in late[-100:]])
     return bool(far[0] < 0.9 * far[1] or far[0] <= floor)
 
@@ -105,26 +119,20 @@ def _find_limit(indices: Array, values: Array, digits: int) -> _Found:
         return _Found(None, f"fewer than {_FEWEST_VALUES} values")
     # The reciprocal of Λ_n has one wave, where Λ_n has all of its harmonics.
     one_sign = (values[len(values) // 8 :] * values[-1] > 0).all() and not (values == 0).any()
-    found: list[_Found] = []
-    for reciprocal in track([False, True][: 1 + bool(one_sign)], "extrapolation"):
-        data = 1 / values if reciprocal else values
-        for method, guess in _best_by_method(indices, data, digits).items():
-            ball = guess.value + arb(0, _SAFETY) * guess.spread
-            if reciprocal:
-                ball, method = 1 / ball, f"{method}, on the reciprocals"
-            if ball.is_finite():
-                found.append(_Found(ball, method))
-    if not found:
-        return _Found(None, "no method settles as the data double")
-    best: Any = min(found, key=lambda candidate: candidate.ball.rad())  # type: ignore[union-attr]
-    if _keeps_oscillating(values):
+    ball, method = _tightest(indices, values, digits)
+    other, other_method = _tightest(indices, 1 / values, digits) if one_sign else (None, "")
+    if other is not None and method != _DRIFT and (other := 1 / other).is_finite():
+        if ball is not None and not ball.overlaps(other):
+            return _Found(None, "the values and their reciprocals point to different limits")
+        if ball is None or other.rad() < ball.rad():
+            ball, method = other, f"{other_method}, on the reciprocals"
+    if ball is None:
+        return _Found(None, method)
+    if _keeps_oscillating(values, 6) or _keeps_oscillating(values, 12):
         return _Found(None, "the values keep oscillating")
-    if not _approaches(indices, values, best.ball):
+    if not _approaches(indices, values, ball):
         return _Found(None, "the values do not approach the extrapolated one")
-    # Where methods contradict each other, the data cannot tell which is right.
-    rivals = [other.ball for other in found if not best.ball.overlaps(other.ball)]
-    gap = magnitude([2 * (rival.mid() - best.ball.mid()) for rival in rivals])  # type: ignore[union-attr]
-    return _Found(best.ball + arb(0, 1) * gap, best.method)
+    return _Found(ball, method)
 
 
 class _Data(NamedTuple):
@@ -144,8 +152,7 @@ class _Data(NamedTuple):
 
 
 def _read(values: Any, degrees: Any, precision: object) -> _Data:
-    numbers = np.asarray(values) if isinstance(values, np.ndarray) else values
-    points = as_points(numbers, 1, "values")[0]
+    points = as_points(values, 1, "values")[0]
     indices = as_degrees(range(1, len(points) + 1) if degrees is None else degrees)
     if len(indices) != len(points):
         raise InputError(f"there are {len(points)} values but {len(indices)} degrees")
@@ -153,12 +160,12 @@ def _read(values: Any, degrees: Any, precision: object) -> _Data:
         raise InputError("a degree is repeated")
     if (given := check_precision(precision)) == "exact" or points.is_symbolic:
         raise InputError("extrapolation needs numbers, and its result is never exact")
-    bits = int(points.bits[0]) or _EXACT_BITS
+    bits, in_floats = int(points.bits[0]) or _EXACT_BITS, points.array.dtype.kind == "f"
     if given is not None:
         stated = 27 if given == "float" else math.ceil(given * math.log2(10))
-        bits = stated if points.is_exact else min(bits, stated)
+        bits = min(bits, stated) if in_floats else stated
     order = np.argsort(indices)[int(indices.min() == 0) :]
-    chosen: Precision = "float" if bits <= 53 else int(bits * math.log10(2)) + 3
+    chosen: Precision = "float" if in_floats else int(bits * math.log10(2)) + 3
     return _Data(indices[order], points.values()[order, 0], bits, chosen)
 
 
@@ -166,7 +173,8 @@ def _as_limit(found: _Found, precision: Precision) -> Limit:
     ball = found.ball
     if ball is None:
         return Limit(None, None, None, None, found.method, "undetermined")
-    unit = arb(2) ** -52 if precision == "float" else arb(10) ** -precision
+    # Computed floats often share a smooth error, which no spread reveals.
+    unit = arb(1e-12) if precision == "float" else arb(10) ** -precision
     error = (ball.rad() + abs(ball.mid()) * unit).upper()
     if precision == "float" and error < 1e-300 and not ball.is_zero():
         error = arb(1e-300)

@@ -22,7 +22,12 @@ from cdsym.arithmetic import (
 from cdsym.arithmetic.balls import magnitude
 from cdsym.arithmetic.floats import checked_columns
 from cdsym.arithmetic.precision import bits_for
-from cdsym.asymptotics.coefficients import Coefficients, line_coefficients, spare_bits
+from cdsym.asymptotics.coefficients import (
+    Coefficients,
+    line_coefficients,
+    spare_bits,
+    uses_quadrature,
+)
 from cdsym.asymptotics.line import cd_formula, evidence_for, line_measure
 from cdsym.asymptotics.sizes import MAX_GAUSS_NODES
 from cdsym.errors import UndecidedError
@@ -33,6 +38,7 @@ from cdsym.progress import track
 from cdsym.records import Evidence, Record
 
 _FEWEST_NODES_IN_FLOATS = 40
+_BITS_PER_NODE = 4
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -69,15 +75,17 @@ def gauss_rule(mu: Any, count: int, precision: object = None) -> GaussRule:
             a, b = balls.array(measure.parameters[2:])
             nodes, weights = gauss_legendre(n)
             nodes, weights = nodes * ((a - b) / 2) + (a + b) / 2, weights / 2
-        else:
+        elif not uses_quadrature(measure, n):
             nodes, weights = _certified_rule(line_coefficients(measure, 2 * n - 1, balls), balls)
-        size = magnitude(nodes) + flint.arb(2) ** -(4 * bits_for(chosen)) * int(n == 1)
+        else:
+            nodes, weights = _rule_by_quadrature(measure, n, balls)
+        size = magnitude(nodes) + flint.arb(2) ** -bits_for(chosen) * int(n == 1)
         return np.array([nodes, weights]), np.array([np.full(n, size), weights])
 
-    spare = 0 if legendre else spare_bits(measure, n) + 4 * n
+    spare = 0 if legendre else spare_bits(measure, n) + _BITS_PER_NODE * n
     nodes, weights = refine(with_scales, chosen, spare)
     values = rounded(nodes, chosen, normwise=True), rounded(weights, chosen)
-    return GaussRule(*map(as_vector, values), chosen, evidence_for(measure, chosen))
+    return GaussRule(*map(as_vector, values), chosen, evidence_for(measure, n, chosen))
 
 
 def _standardized(coefficients: Coefficients) -> tuple[Any, Any, Coefficients]:
@@ -166,6 +174,21 @@ def _certified_rule(coefficients: Coefficients, balls: Balls) -> tuple[Array, Ar
     if not (nodes[:-1] < nodes[1:]).all():
         raise NeedsMoreBits
     return nodes * unit + center, weights
+
+
+def _rule_by_quadrature(measure: Measure, n: int, balls: Balls) -> tuple[Array, Array]:
+    """Quadrature is spared the bits that the certificate needs; a moved copy shows its effect."""
+    with Balls(balls.bits - _BITS_PER_NODE * n) as coarser:
+        table = np.array(line_coefficients(measure, 2 * n - 1, coarser))
+    moves = each(flint.arb.rad, table) * np.random.default_rng(0).choice([-1, 1], table.shape)
+    rule, moved = (
+        np.array(_certified_rule(Coefficients(*balls.midpoint(part)), balls))
+        for part in (table, table + moves)
+    )
+    errors = abs(moved - rule) * (4 * n)
+    errors[0] = magnitude(errors[0])
+    nodes, weights = balls.widened(rule, errors)
+    return nodes, weights
 
 
 def _first_nodes(coefficients: Coefficients, polynomial: Any, balls: Balls) -> Array:

@@ -6,6 +6,7 @@ from cdsym.arithmetic import Arithmetic, Array, Floats
 from cdsym.asymptotics.circle import harmonic_parts, lies_on_circle, trigonometric_moments
 from cdsym.asymptotics.pairs import Pair, coordinates, powers
 from cdsym.christoffel.orthogonalization import orthogonalize
+from cdsym.errors import InputError
 from cdsym.measures import Empirical, Measure, Mixture
 from cdsym.polynomials import graded_exponents
 from cdsym.progress import track
@@ -52,7 +53,10 @@ def complex_basis(gram: Pair, arithmetic: Arithmetic) -> tuple[Pair, Array]:
     imag = gram.imag.copy()
     np.fill_diagonal(imag, arithmetic.number(0))
     real[1::2, ::2], real[::2, 1::2] = imag, -imag
-    columns, norms = orthogonalize(real, arithmetic)
+    try:
+        columns, norms = orthogonalize(real, arithmetic)
+    except ZeroDivisionError:
+        raise InputError("the measure has no more atoms than the degree; lower it") from None
     return Pair(columns[::2, ::2], columns[1::2, ::2]), norms[::2]
 
 

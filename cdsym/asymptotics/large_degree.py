@@ -1,6 +1,6 @@
 """p_n of the classical weights at one huge degree, in balls, without the degrees below it.
 
-The confluent Christoffel–Darboux formula needs four polynomials. Each comes from Hahn's
+The confluent Christoffel–Darboux formula needs P_n, P_{n+1} and their slopes. Each comes from Hahn's
 expansion inside the interval, or from the terms that matter in its hypergeometric sum.
 """
 
@@ -47,9 +47,15 @@ def _gammas(top: list[Any], bottom: list[Any]) -> Scalar:
 def _jacobi_diagonal(n: int, alpha: Scalar, beta: Scalar, x: Scalar, balls: Balls) -> Scalar:
     s = alpha + beta + 1
     low, high = (_jacobi(k, alpha, beta, x, balls) for k in (n, n + 1))
-    low_slope, high_slope = (
-        (k + s) / 2 * _jacobi(k - 1, alpha + 1, beta + 1, x, balls) for k in (n, n + 1)
-    )
+    if abs(1 - x * x) > 1e-3:
+        t, bottom = 2 * n + s + 1, (2 * n + s + 1) * (1 - x * x)
+        low_slope = (n + s) * ((t * x + alpha - beta) * low - 2 * (n + 1) * high) / bottom
+        inner = 2 * (n + 1 + alpha) * (n + 1 + beta) * low
+        high_slope = ((n + 1) * (alpha - beta - t * x) * high + inner) / bottom
+    else:
+        low_slope, high_slope = (
+            (k + s) / 2 * _jacobi(k - 1, alpha + 1, beta + 1, x, balls) for k in (n, n + 1)
+        )
     factor = _gammas([n + 2, n + s + 1, alpha + 1, beta + 1], [n + alpha + 1, n + beta + 1, s + 1])
     return 2 * factor / (2 * n + s + 1) * (high_slope * low - low_slope * high)
 

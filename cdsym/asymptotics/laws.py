@@ -18,8 +18,19 @@ from cdsym.asymptotics.supports import (
     stretches,
     take_apart,
 )
-from cdsym.asymptotics.weights import Laguerre
-from cdsym.measures import Ball, Measure, Normal, Product, Pushforward, Simplex, Sphere
+from cdsym.asymptotics.weights import Laguerre, Weight
+from cdsym.measures import (
+    Ball,
+    Empirical,
+    Measure,
+    Moments,
+    Normal,
+    Polygon,
+    Product,
+    Pushforward,
+    Simplex,
+    Sphere,
+)
 
 HALF = sympy.S.Half
 _JUMPS = sympy.Piecewise, sympy.sign, sympy.Heaviside, sympy.floor, sympy.ceiling
@@ -42,7 +53,8 @@ def growth_law(measure: Measure, x: list[Any], judge: Judge) -> Law:
     """The law of p_n(x)."""
     parts = take_apart(measure)
     if (mass := parts.mass_at(x, judge)) != 0:
-        return Law("atom", sympy.S.Zero, 1 / mass)
+        plain = all(_adds_no_mass(part) for _, base in parts.continuous for part in base.parts())
+        return Law("atom", sympy.S.Zero, 1 / mass if plain else None)
     if not parts.continuous:
         return Law("off the variety")
     if measure.dim == 1 and (found := stretches(parts)):
@@ -57,6 +69,15 @@ def growth_law(measure: Measure, x: list[Any], judge: Judge) -> Law:
     if density.has(*_JUMPS) or value == 0 or value.has(sympy.zoo, sympy.nan, sympy.oo):
         return Law(law.regime)
     return law._replace(constant=law.constant / value)
+
+
+def _adds_no_mass(part: Measure) -> bool:
+    """Whether a part hides no atom, and is known to be determined by its moments."""
+    if isinstance(part, Weight):
+        return not (part.b - part.a).is_infinite
+    if isinstance(part, Pushforward):
+        return part.polynomial_degree > 0 and part.source.full_dimensional
+    return not isinstance(part, Empirical | Moments)
 
 
 def _of_reference(base: Measure, x: list[Any], judge: Judge) -> Law:
@@ -74,6 +95,8 @@ def _of_reference(base: Measure, x: list[Any], judge: Judge) -> Law:
                 "interior", HALF, gamma(alpha + 1) * sympy.exp(u) / (pi * u ** (alpha + HALF))
             )
         return Law("boundary", alpha + 1, 1 / gamma(alpha + 2)) if place == 0 else Law("exterior")
+    if isinstance(base, Polygon):
+        return _in_polygon(base, x, judge)
     if isinstance(base, Simplex):
         depths = [*x, 1 - sum(x)]
     elif isinstance(base, Ball | Sphere):
@@ -105,6 +128,20 @@ def _in_simplex(powers: list[Any], depths: list[Any], places: list[int]) -> Law:
     for e, depth in free:
         constant *= gamma(e + 1) / (2 * sympy.sqrt(pi) * depth ** (e + HALF))
     return Law("interior" if all(places) else "boundary", 2 * m - 1, constant)
+
+
+def _in_polygon(polygon: Polygon, x: list[Any], judge: Judge) -> Law:
+    """Where x lies, by counting the edges that a ray crosses. No formula gives the constants."""
+    numbers, inside = parameters(polygon), False
+    corners = [(a - x[0], b - x[1]) for a, b in zip(numbers[::2], numbers[1::2], strict=True)]
+    for (a, b), (c, d) in zip(corners, [*corners[1:], corners[0]], strict=True):
+        square = (a - c) ** 2 + (b - d) ** 2
+        turn = judge((a * d - b * c) / square)
+        if turn == 0 and judge((a * c + b * d) / square) <= 0:
+            return Law("boundary")
+        upward = Judge(0)(d) > 0
+        inside ^= upward != (Judge(0)(b) > 0) and upward == (turn > 0)
+    return Law("interior", sympy.Integer(2)) if inside else Law("exterior")
 
 
 def _of_product(laws: list[Law]) -> Law:

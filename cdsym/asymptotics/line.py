@@ -24,6 +24,7 @@ from cdsym.asymptotics.coefficients import (
     check_line_degree,
     line_coefficients,
     spare_bits,
+    uses_quadrature,
 )
 from cdsym.asymptotics.sequences import one_point
 from cdsym.asymptotics.sizes import MAX_RECURRENCE_DEGREE
@@ -51,11 +52,11 @@ def line_measure(mu: Any, degree: int, precision: object) -> Measure:
     return simplified(measure)
 
 
-def evidence_for(measure: Measure, precision: Precision) -> Evidence:
-    """How firmly values computed from the moments of `measure` are known."""
-    return (
-        "exact" if precision == "exact" else "certified" if measure.is_elementary else "estimated"
-    )
+def evidence_for(measure: Measure, degree: int, precision: Precision) -> Evidence:
+    """How firmly the recurrence of `measure` is known."""
+    if precision == "exact":
+        return "exact"
+    return "estimated" if uses_quadrature(measure, degree) else "certified"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -106,7 +107,7 @@ def recurrence(mu: Any, degree: int, precision: object = None) -> Recurrence:
     else:
         values = rounded(refine(with_scales, chosen, spare_bits(measure, n)), chosen)
     b, (mass,), squares, a = map(as_vector, np.split(values, [n, n + 1, 2 * n + 1]))
-    return Recurrence(a, b, squares, mass, chosen, evidence_for(measure, chosen))
+    return Recurrence(a, b, squares, mass, chosen, evidence_for(measure, n, chosen))
 
 
 def _step_with_slopes(column: Any, state: Any) -> list[Any]:

@@ -1,7 +1,7 @@
 """Kernels of polynomials in z: Szegő's on the circle, Bergman's on regions, and on clouds."""
 
 import os
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,6 @@ from cdsym.arithmetic import (
     Floats,
     Number,
     Precision,
-    as_matrix,
     as_vector,
     check_precision,
     choose_precision,
@@ -22,7 +21,6 @@ from cdsym.arithmetic import (
     refine,
     rounded,
 )
-from cdsym.arithmetic.balls import magnitude
 from cdsym.arithmetic.floats import checked_columns
 from cdsym.asymptotics.circle import (
     Verblunsky,
@@ -49,6 +47,9 @@ def planar_measure(source: Any) -> Measure:
         source = Empirical(source)
     if not isinstance(source, Measure):
         return Empirical(complex_points(source)[0])
+    if type(source) is Empirical and source.dim == 1:
+        points = complex_points(source.points[:, 0])[0]
+        return Empirical(points, source.masses, source.normalize)
     if source.dim == 1:
         return source.pushforward([source.variables[0], 0])
     if source.dim != 2:
@@ -110,8 +111,8 @@ class ComplexKernel:
         exact = all(part.exact_by_default for part in given) or any(p.is_symbolic for p in given)
         return choose_precision(check_precision(precision) or self.precision, exact)
 
-    def _constants(self, *points: Points, extra: int = 0) -> list[Number]:
-        order = self.degree + extra if self._on_circle else 2 * self.rank - 2 + extra
+    def _constants(self, *points: Points) -> list[Number]:
+        order = self.degree if self._on_circle else 2 * self.rank - 2
         return [*self.measure.constants(order), *(c for p in points for c in p.constants)]
 
     @cached_property
@@ -235,84 +236,15 @@ class ComplexKernel:
 
         p, q = (self._in_floats(side, chosen) for side in (left, right))
         if p is None or q is None:
-            constants = lambda: self._constants(left, right)  # noqa: E731
+            constants = partial(self._constants, left, right)
             values = deliver_complex(chosen, compute, constants, self._spare_bits)
         else:
             n = self.rank
             values = ((p[:n] + 1j * p[n:]) * (q[:n] - 1j * q[n:])).sum(axis=0)
         return values[0] if left_single and right_single else as_vector(values)
 
-    def hessenberg(self, precision: object = None) -> Any:
-        """The matrix A_jk = ∫ z P_k conj(P_j) dμ for j, k < rank; see `hessenberg`."""
-        chosen, size = self._precision(precision), self.rank
-        check_size(size - 1, MAX_COMPLEX_DEGREE, "the degree of a Hessenberg matrix")
-        if chosen == "float" and type(self.measure) is Empirical and not self.measure.is_symbolic:
-            flat = lambda floats: self._fit(floats)[0].view(float).reshape(-1, 1)  # noqa: E731
-            if checked_columns(flat)[1].all():
-                matrix, center, _ = self._fit(Floats())
-                return matrix + center * np.eye(size)
-        norms: list[Array] = []
-
-        def compute(arithmetic: Arithmetic) -> tuple[Pair, Any]:
-            gram = complex_gram(self.measure, size - 1, size, arithmetic)
-            basis, squares = complex_basis(gram[:, :-1], arithmetic)
-            matrix = basis.adjoint().matmul(gram[:, 1:].matmul(basis, arithmetic), arithmetic)
-            if chosen == "exact":
-                norms.append(arithmetic.to_sympy(squares))  # type: ignore[attr-defined]
-                return matrix / squares[:, None], None
-            return matrix, magnitude(matrix.squared_modulus()) or 1
-
-        values = deliver_complex(chosen, compute, lambda: self._constants(extra=1), 8 * size)
-        if chosen == "exact":
-            import sympy
-
-            values = values * each(sympy.sqrt, norms[0][:, None] / norms[0])
-        return as_matrix(values, chosen)
-
-
-def hessenberg(measure: Any, degree: int, precision: object = None) -> Any:
-    """A_jk = ∫ z P_k conj(P_j) dμ for j, k ≤ degree, where P_k is orthonormal in z = x + iy.
-
-    `measure` is a measure in the plane, complex points, or an (N, 2) array. Each P_k has a positive
-    leading coefficient, so the subdiagonal is positive. The eigenvalues are the zeros of P_{n+1}.
-
-    >>> import cdsym as cd
-    >>> hessenberg(cd.Disk(), 2)
-    Matrix([
-    [        0,         0, 0],
-    [sqrt(2)/2,         0, 0],
-    [        0, sqrt(6)/3, 0]])
-    """
-    kernel = ComplexKernel(measure, degree, precision)
-    if kernel.rank <= kernel.degree:
-        raise InputError(f"{kernel.rank} distinct points allow degree {kernel.rank - 1} at most")
-    return kernel.hessenberg()
-
 
 def check_circle_degree(measure: Measure, degree: int) -> None:
     """Refuse a degree past the limit for a measure on the circle."""
     banded = isinstance(measure, Verblunsky) or all(map(is_unit_circle, leaves(measure)))
     check_size(degree, MAX_DEGREE if banded else MAX_WEIGHT_DEGREE, "the degree")
-
-
-def verblunsky(measure: Any, count: int, precision: object = None) -> Any:
-    """α_0 … α_{count−1} in Φ_{k+1} = z Φ_k − conj(α_k) Φ_k*, for a measure on the unit circle.
-
-    Their error is relative to 1.
-
-    >>> import cdsym as cd
-    >>> verblunsky(cd.Circle().weighted("1 + x"), 4)
-    [1/2, -1/3, 1/4, -1/5]
-    """
-    measure, count = planar_measure(measure), whole_number(count, "the count", 1)
-    if not lies_on_circle(measure):
-        raise InputError("Verblunsky coefficients need a measure on the unit circle")
-    check_circle_degree(measure, count)
-    if count > len(atoms := distinct_atoms(measure) or range(count)):
-        raise InputError(f"{len(atoms)} atoms have only {len(atoms)} Verblunsky coefficients")
-
-    def compute(arithmetic: Arithmetic) -> tuple[Pair, Any]:
-        return schur_parameters(measure, count, arithmetic)[0], 1
-
-    chosen = choose_precision(precision, measure.exact_by_default)
-    return as_vector(deliver_complex(chosen, compute, lambda: measure.constants(count), 64))

@@ -15,7 +15,7 @@ from cdsym.asymptotics.pairs import complex_points
 from cdsym.asymptotics.plane import planar_measure
 from cdsym.asymptotics.potential import exact_point
 from cdsym.asymptotics.sequences import as_degrees, one_point
-from cdsym.asymptotics.supports import coordinates_of, take_apart
+from cdsym.asymptotics.supports import coordinates_of, same, take_apart
 from cdsym.asymptotics.szego import complex_law
 from cdsym.errors import InputError, UndecidedError
 from cdsym.measures import Measure, Points, as_measure
@@ -81,18 +81,21 @@ def _prediction(law: Law, dim: int, precision: object, given: list[Any]) -> Pred
     rank, quantity, limit = None, "Lambda_n", None
     if law.regime == "off the variety":
         limit = sympy.S.Zero
-    elif law.growth is not None:
+    elif law.regime == "exterior":
         quantity, limit = _ROOT, law.growth
     elif law.order is not None:
         limit = None if law.constant is None else 1 / law.constant
-        if limit is not None and law.order == dim - law.spheres:
-            rank, limit = (dim, law.spheres), limit * 2**law.spheres / sympy.factorial(law.order)
+        if law.order == dim - law.spheres:
+            rank, limit = (
+                (dim, law.spheres),
+                limit and limit * 2**law.spheres / sympy.factorial(law.order),
+            )
             quantity = f"{'H' if law.spheres else 's'}(n) Lambda_n"
         elif law.order != 0:
             quantity = f"{sympy.Symbol('n') ** law.order} Lambda_n".replace("**", "^")
     chosen = choose_for(precision, [] if limit is None else [limit], given)
     if limit is None:
-        return Prediction(law.regime, quantity, None, None, law.order, chosen, "undetermined")
+        return Prediction(law.regime, quantity, None, None, law.order, chosen, "undetermined", rank)
     formula = limit if is_closed(limit) else None
     evidence: Evidence = "estimated" if formula is None else "exact"
     value = delivered(limit, chosen)
@@ -160,12 +163,7 @@ def _ratio(measures: list[Measure], point: Points, judge: Judge) -> Any:
             return bottom.constant / top.constant
         return sympy.S.Zero if top.order > bottom.order else sympy.oo
     first, second = (part.common_base() for part in parts)
-    if (
-        first
-        and second
-        and repr(first[1]) == repr(second[1])
-        and "atom" not in (top.regime, bottom.regime)
-    ):
+    if first and second and same(first[1], second[1]) and "atom" not in (top.regime, bottom.regime):
         ratio = sympy.cancel(first[0] / second[0])
         value = ratio.xreplace(dict(zip(coordinates_of(len(x)), x, strict=True)))
         if not value.has(sympy.zoo, sympy.nan):

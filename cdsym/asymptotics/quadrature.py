@@ -15,10 +15,13 @@ from cdsym.arithmetic import Array, Balls, NeedsMoreBits, Scalar, as_number, eac
 from cdsym.arithmetic.balls import log2_size, magnitude
 from cdsym.asymptotics.sizes import MAX_QUADRATURE_NODES
 from cdsym.errors import InputError, NotPositiveError, UndecidedError
+from cdsym.measures.quadrature import gauss_legendre
 from cdsym.progress import track
 
-_DEEPEST_BITS = 1 << 19
+_DEEPEST_BITS = 1 << 18
 _COARSE = 3
+_SURVEY = 7
+_GUARD_BITS = 48
 NOT_CONVERGED = (
     "the quadrature did not converge: the weight has a kink or a singularity inside its interval, "
     "or a moment is infinite; split the interval there, and join the parts with cd.Mixture"
@@ -47,7 +50,7 @@ class Piece:
             values = each(self.integrand, rounded(nodes, mpmath.mp.dps))
         if any(isinstance(value, float) and not value.is_integer() for value in values):
             raise InputError("the weight returns floats; write it with mpmath, or as a formula")
-        return balls.array(each(lambda value: as_number(value, "a value of the weight"), values))
+        return each(lambda value: _as_ball(value, balls), values)
 
     def _mapped(self, t: Array, balls: Balls) -> tuple[Array, Array]:
         """x(t) and x′(t), with x close to a finite end at a double exponential rate."""
@@ -86,47 +89,81 @@ class Piece:
             raise NotPositiveError(f"the weight is negative near {where:.6g}")
         return balls.midpoint(nodes + 0), terms
 
-    def _reach(self, degree: int, balls: Balls) -> tuple[float, float]:
-        """The range of t outside which the terms are negligible for polynomials of `degree`."""
-        reach = []
-        for side in (-1, 1):
-            # On a finite interval a polynomial is at most degree² times larger near an end.
-            unbounded = (self.a if side < 0 else self.b).is_infinite
-            drop = balls.bits + (2 * degree if unbounded else 0)
-            sizes: list[float] = []
-            while len(sizes) < 9 or not sizes[-1] < max(sizes) - drop:
-                t = side * len(sizes) / 2**_COARSE
-                if 4.4 * np.sinh(abs(t)) > _DEEPEST_BITS:
-                    if max(sizes) > -np.inf:
-                        raise UndecidedError(NOT_CONVERGED)
-                    break
-                nodes, terms = self._terms(np.array([t]), balls)
-                if not terms[0].is_finite():
-                    raise InputError(f"the weight is undefined or not real near {float(nodes[0])}")
-                growth = degree * log2_size(abs(nodes) + 1)[0] if unbounded else 0
-                sizes.append(log2_size(terms)[0] + growth)
-            reach.append(t)
-        return reach[0], reach[1]
+    def _log_sizes(self, t: Array, degree: int) -> Array:
+        """log₂ of the terms at low precision, times the size of a polynomial on an unbounded set."""
+        with Balls(64) as rough:
+            nodes, terms = self._terms(t, rough)
+            if not (finite := each(flint.arb.is_finite, terms).astype(bool)).all():
+                where = float(nodes[np.argmin(finite)])
+                raise InputError(f"the weight is undefined or not real near {where:.6g}")
+            sizes = log2_size(terms)
+            return sizes if self._bounded else sizes + degree * log2_size(abs(nodes) + 1)
+
+    @property
+    def _bounded(self) -> bool:
+        return not (self.a.is_infinite or self.b.is_infinite)
+
+    def _survey(self, degree: int, balls: Balls) -> tuple[float, float, int]:
+        """The range of t whose terms matter, and the first level that sees all of their mass."""
+        t = np.arange(-3 * 2**_SURVEY, 3 * 2**_SURVEY + 1) / 2**_SURVEY
+        sizes = self._log_sizes(t, degree)
+        if (top := sizes.max()) == -np.inf:
+            return -1, 1, _COARSE
+        # Orthogonal polynomials are some 4^degree times smaller than x^degree on the bulk.
+        floor = top - balls.bits - (0 if self._bounded else 2 * degree)
+        shares = np.exp2(sizes - top) * np.exp(-(t**2))
+        means = (shares[:: 2 ** (_SURVEY - k)].sum() * 2 ** (_SURVEY - k) for k in range(_SURVEY))
+        least = next((k for k, m in enumerate(means) if abs(m / shares.sum() - 1) < 1e-3), _SURVEY)
+        ends = []
+        for side, end in zip((-1, 1), t[sizes > floor][[0, -1]], strict=True):
+            end = side * np.ceil(side * end * 2**_COARSE + 0.5) / 2**_COARSE
+            while self._log_sizes(np.array([end]), degree)[0] > floor:
+                if 4.4 * np.sinh(abs(end := end + side / 2**_COARSE)) > _DEEPEST_BITS:
+                    raise UndecidedError(NOT_CONVERGED)
+            ends.append(end)
+        return ends[0], ends[1], least
+
+    def _gauss(self, count: int, balls: Balls) -> tuple[Array, Array]:
+        (a, b), (nodes, weights) = balls.array([self.a, self.b]), gauss_legendre(count)
+        nodes = balls.midpoint(nodes * ((b - a) / 2) + (a + b) / 2)
+        return nodes, weights * ((b - a) / 2) * self.values(nodes, balls)
+
+    def _is_analytic(self, balls: Balls) -> bool:
+        """Whether Gauss rules, which need far fewer nodes, reach the working precision."""
+        coarse, fine = (self._gauss(balls.bits // share, balls)[1] for share in (3, 2))
+        error = abs(coarse.sum() - fine.sum()) / abs(fine).sum()
+        return bool(error < flint.arb(2) ** (_GUARD_BITS // 2 - balls.bits))
 
     def rule(self, degree: int, balls: Balls) -> Callable[[int], tuple[Array, Array]]:
-        """level ↦ the nodes and weights of step 2^−level. Each level reuses the one before."""
-        low, high = self._reach(degree, balls)
+        """level ↦ nodes and weights; their number doubles with each level."""
+        low, high, least = self._survey(degree, balls)
+        analytic = self._bounded and least <= 4 and self._is_analytic(balls)
         known: dict[float, tuple[Scalar, Scalar]] = {}
+        first: list[int] = []
 
         def at_level(level: int) -> tuple[Array, Array]:
+            first.append(level)
+            level += max(0, least - first[0])
             if (high - low) * 2**level > MAX_QUADRATURE_NODES:
                 raise UndecidedError(NOT_CONVERGED)
-            steps = (
-                np.arange(round(low * 2**level), round(high * 2**level) + 1) / 2**level
-            ).tolist()
-            new = [t for t in steps if t not in known]
-            known.update(
-                zip(new, zip(*self._terms(np.array(new), balls), strict=True), strict=True)
-            )
-            nodes, terms = np.array([known[t] for t in steps]).T
+            if analytic:
+                return self._gauss(2 << level, balls)
+            steps = np.arange(round(low * 2**level), round(high * 2**level) + 1) / 2**level
+            new = [t for t in steps.tolist() if t not in known]
+            for t, node, term in zip(new, *self._terms(np.array(new), balls), strict=True):
+                known[t] = node, term
+            nodes, terms = np.array([known[t] for t in steps.tolist()]).T
             return nodes, terms / 2**level
 
         return at_level
+
+
+def _as_ball(value: Any, balls: Balls) -> Scalar:
+    """A value of a user's function. Far out it may be too small to be written as a fraction."""
+    if hasattr(value, "_mpf_") and value._mpf_[1]:
+        negative, mantissa, exponent, _ = map(int, value._mpf_)
+        return flint.arb((-mantissa if negative else mantissa, exponent))
+    return balls.number(as_number(value, "a value of the weight"))
 
 
 def converged(
@@ -136,17 +173,17 @@ def converged(
 
     `results` returns values, and the sizes that their errors are relative to.
     """
-    target = flint.arb(2) ** -(balls.bits * 2 // 3)
+    target = flint.arb(2) ** (_GUARD_BITS - balls.bits)
     coarse, errors = None, []
     for level in track(range(first_level, 30), "quadrature"):
         values, sizes = results(level)
         if coarse is not None:
             errors.append(magnitude(balls.midpoint(values - coarse) / balls.midpoint(sizes)))
             if errors[-1] <= target:
-                return balls.widened(values, sizes * errors[-1])
-            # Once it has begun, the digits double with each level; if not, rounding prevails.
-            if len(errors) > 2 and errors[-3] < 1e-3 and not errors[-1] < errors[-3] / 1000:
-                if balls.bits > 2048 and errors[-1] > 1e-30:
+                return balls.widened(values, sizes * (errors[-1] + target / 2**32))
+            # The digits should double with each level. A kink gains a steady few, and rounding none.
+            if len(errors) > 3 and errors[-4] < 1e-2 and not errors[-1] < errors[-4] / 1e6:
+                if errors[-1] < errors[-2] < errors[-3] < errors[-4] / 2:
                     break
                 raise NeedsMoreBits
         coarse = values

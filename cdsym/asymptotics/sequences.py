@@ -24,8 +24,9 @@ from cdsym.arithmetic import (
 )
 from cdsym.arithmetic.floats import checked_columns
 from cdsym.arithmetic.precision import bits_for
+from cdsym.asymptotics.bracketing import leading_forms
 from cdsym.asymptotics.closed_forms import diagonals, has_closed_form, planned_bits, simplified
-from cdsym.asymptotics.coefficients import ClassicalLine
+from cdsym.asymptotics.coefficients import ClassicalLine, uses_quadrature
 from cdsym.asymptotics.large_degree import TooCostly, isolated_diagonal
 from cdsym.asymptotics.sizes import MAX_EXACT_DEGREE, MAX_ISOLATED_DEGREE, MAX_RECURRENCE_DEGREE
 from cdsym.christoffel import CDKernel
@@ -42,6 +43,7 @@ from cdsym.records import Evidence, Record
 # One isolated degree costs about as much as so many steps of the recurrence.
 _STEPS_PER_ISOLATED_DEGREE = 400
 _FEWEST_STEPS_IN_FLOATS = 500
+_BITS_LOST_PER_DEGREE = 9
 
 
 def as_degrees(degrees: Any, most: int = MAX_ISOLATED_DEGREE) -> Array:
@@ -93,7 +95,8 @@ def _closed_form_plan(measure: Measure, point: Points, degrees: Array, chosen: P
 
     def by_recurrence(wanted: Array, arithmetic: Arithmetic) -> Array:
         x = point.coordinates(arithmetic)[:, 0]
-        return np.asarray(diagonals(measure, x, int(wanted.max(initial=0)), arithmetic)[wanted])
+        last = int(wanted.max(initial=0))
+        return np.asarray(diagonals(measure, x, last, arithmetic, point)[wanted])
 
     def compute(arithmetic: Arithmetic) -> Array:
         if stepped == len(degrees) or not isinstance(arithmetic, Balls):
@@ -140,17 +143,20 @@ def _kernel_plan(measure: Measure, point: Points, degrees: Array, chosen: Precis
 
     def compute(arithmetic: Arithmetic) -> Array:
         x = point.coordinates(arithmetic)
-        if isinstance(arithmetic, Balls):
-            left, right = route.factors(x, arithmetic)
-            return np.asarray(np.cumsum(left * right)[ranks - 1])
-        return _exact_diagonals(route, x, ranks, arithmetic)
+        if not isinstance(arithmetic, Balls):
+            return _exact_diagonals(route, x, ranks, arithmetic)
+        if not isinstance(route, MomentRoute):
+            return np.asarray(np.cumsum(np.multiply(*route.factors(x, arithmetic)))[ranks - 1])
+        gram = route.table.matrix(arithmetic, route.standard)
+        monomials = monomial_values(x, route.standard, arithmetic)[:, 0]
+        return np.asarray(leading_forms(gram, monomials, arithmetic)[ranks - 1])
 
     def by_degree(basis: Any) -> Callable[[Floats], Array]:
         reached = np.arange(route.hilbert_function[-1])[:, None] < ranks
         return lambda floats: np.where(reached, basis(point, np.arange(1), floats), 0.0)
 
     in_floats = tuple(map(by_degree, route.float_bases(1))) if chosen == "float" else ()
-    spare = route.bits_lost_per_degree * route.degree
+    spare = _BITS_LOST_PER_DEGREE * route.degree
     return _Plan(len(ranks), compute, route.constants, spare, in_floats, route.evidence == "exact")
 
 
@@ -247,5 +253,5 @@ def christoffel_enclosures(mu: Any, x: Any, degrees: Any, precision: object = 15
     with Balls(bits_for(chosen)):
         lower = each(lambda ball: exactly(ball.lower()), values).tolist()
         upper = each(lambda ball: exactly(ball.upper()), values).tolist()
-    rigorous = plan.certain_rank and measure.is_elementary
+    rigorous = plan.certain_rank and not uses_quadrature(measure, wanted.max())
     return Enclosures(wanted.tolist(), lower, upper, "certified" if rigorous else "estimated")

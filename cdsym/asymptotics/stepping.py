@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import flint
 import numpy as np
 
-from cdsym.arithmetic import Arithmetic, Array, Balls, ExactArithmetic, Rationals
+from cdsym.arithmetic import Arithmetic, Array, Balls, Rationals
 from cdsym.progress import track
 
 # (coefficients of one step, state) ↦ the next state; linear in the state.
@@ -26,9 +26,10 @@ def solve_recurrence(
 ) -> Array:
     """states[i, k]: component i after k steps. `coefficients` has a column for each step."""
     order, count = len(start), coefficients.shape[1]
-    if isinstance(arithmetic, ExactArithmetic) or count <= 2 * _BLOCK:
-        states = [start]
-        for column in track(coefficients.T, "recurrence"):
+    # Floats must go step by step: near a double root the products of the tree cancel.
+    if not isinstance(arithmetic, Balls) or count <= 2 * _BLOCK:
+        states = [np.array(start, dtype=coefficients.dtype).tolist()]
+        for column in track(zip(*coefficients.tolist(), strict=True), "recurrence", count):
             states.append(step(column, states[-1]))
         return np.array(states, dtype=coefficients.dtype).T
     padded = coefficients[:, np.minimum(np.arange((count // _BLOCK + 1) * _BLOCK), count - 1)]
@@ -38,7 +39,8 @@ def solve_recurrence(
     for column in track(columns, "transfer matrices"):
         transfer = step(column, transfer)
     first = np.array(start, dtype=coefficients.dtype)[:, None]
-    states = [_prefixes(np.array(transfer).transpose(2, 0, 1)[:-1], first)[:, :, 0].T]
+    blocks = np.array(transfer).transpose(2, 0, 1)[:-1]
+    states = [_prefixes(blocks, first)[:, :, 0].T]
     for column in track(columns[:-1], "recurrence"):
         states.append(step(column, states[-1]))
     return np.array(states).transpose(1, 2, 0).reshape(order, -1)[:, : count + 1]

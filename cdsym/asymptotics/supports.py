@@ -10,7 +10,16 @@ from cdsym.asymptotics.closed_forms import simplified
 from cdsym.asymptotics.expressions import Judge, exactly, numeric, parameters, raw_mass
 from cdsym.asymptotics.quadrature import Piece
 from cdsym.asymptotics.weights import Weight, as_weight, pieces_of
-from cdsym.measures import Density, Empirical, Jacobi, Measure, Mixture, Pushforward, Weighted
+from cdsym.measures import (
+    Density,
+    Empirical,
+    Jacobi,
+    Measure,
+    Mixture,
+    Moments,
+    Pushforward,
+    Weighted,
+)
 
 # The variable of every density on the line.
 T = sympy.Dummy("t", real=True)
@@ -45,9 +54,18 @@ class Parts:
 
     def common_base(self) -> tuple[Any, Measure] | None:
         """The continuous part as one density against one measure, if it is so."""
-        if len({repr(base) for _, base in self.continuous}) != 1:
+        if not self.continuous or not all(
+            same(b, self.continuous[0][1]) for _, b in self.continuous
+        ):
             return None
         return sympy.Add(*(factor for factor, _ in self.continuous)), self.continuous[0][1]
+
+
+def same(left: Measure, right: Measure) -> bool:
+    """Whether two measures are known to be equal."""
+    keys = [(repr(mu), mu.parameters, getattr(mu, "normalize", True)) for mu in (left, right)]
+    alike = keys[0] == keys[1] and not isinstance(left, Empirical | Moments)
+    return left is right or (alike and all(map(same, left.components, right.components)))
 
 
 def take_apart(measure: Measure, factor: Any = sympy.S.One, into: Parts | None = None) -> Parts:
@@ -110,26 +128,8 @@ def stretches(parts: Parts) -> list[Stretch] | None:
 def _smooth_stretches(weight: Weight, scale: Any) -> list[Stretch]:
     if not hasattr(weight.weight, "free_symbols"):
         return [Stretch(weight.a, weight.b, scale, weight.weight)]
-    formula = weight.weight.xreplace({weight.variable: T})
-    branches = [(p.a, p.b, branch_at(formula, (p.a + p.b) / 2)) for p in pieces_of(weight)]
-    return [Stretch(a, b, scale * branch) for a, b, branch in branches if branch != 0]
-
-
-def branch_at(formula: Any, inner: Any) -> Any:
-    """`formula` without its case distinctions, as it reads near T = `inner`."""
-
-    def resolve(node: Any) -> Any:
-        if isinstance(node, sympy.Piecewise):
-            return next((e for e, holds in node.args if holds.subs(T, inner)), sympy.S.Zero)
-        if isinstance(node, sympy.Abs):
-            return node.args[0] * (-1 if node.args[0].subs(T, inner) < 0 else 1)
-        if isinstance(node, sympy.Max | sympy.Min):
-            pick = max if isinstance(node, sympy.Max) else min
-            return pick(node.args, key=lambda e: e.subs(T, inner))
-        return node.subs(T, inner)
-
-    kinds = sympy.Piecewise, sympy.Abs, sympy.Max, sympy.Min, sympy.sign, sympy.Heaviside
-    return formula.replace(lambda node: isinstance(node, kinds), resolve)
+    own = {weight.variable: T}
+    return [Stretch(p.a, p.b, scale * p.integrand.xreplace(own)) for p in pieces_of(weight)]
 
 
 def merged(found: list[Stretch]) -> list[tuple[Any, Any]]:

@@ -1,5 +1,6 @@
 """Measures on the line that the reference measures leave out: Laguerre's, and any weight."""
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any, Self
@@ -11,14 +12,13 @@ from cdsym.arithmetic import (
     Array,
     Balls,
     Number,
-    as_number,
     exact_value,
     is_exact,
     significant_bits,
     to_sympy,
 )
 from cdsym.asymptotics.quadrature import Piece, converged
-from cdsym.errors import InputError
+from cdsym.errors import InputError, NotPositiveError
 from cdsym.measures import Empirical, Jacobi, Measure, Normal, Parametric, Weighted
 from cdsym.measures.base import require_above, rising_factorials
 from cdsym.measures.constructions import Mixture, terms_values
@@ -141,7 +141,7 @@ def _as_end(value: Any, name: str) -> Any:
     text = str(value).strip().lstrip("+")
     if text.lstrip("-") in ("inf", "oo"):
         return -sympy.oo if text.startswith("-") else sympy.oo
-    return as_number(value, name)
+    return _as_formula(value, name)
 
 
 def as_weight(measure: Measure) -> Weight | None:
@@ -168,12 +168,38 @@ def as_weight(measure: Measure) -> Weight | None:
     return None
 
 
+def branch_at(formula: Any, t: Any, inner: Any) -> Any:
+    """`formula` without its case distinctions, as it reads near t = `inner`."""
+    import sympy
+
+    def resolve(node: Any) -> Any:
+        if isinstance(node, sympy.Piecewise):
+            return next((e for e, holds in node.args if holds.subs(t, inner)), sympy.S.Zero)
+        if isinstance(node, sympy.Abs):
+            return node.args[0] * (-1 if node.args[0].subs(t, inner) < 0 else 1)
+        if isinstance(node, sympy.Max | sympy.Min):
+            pick = max if isinstance(node, sympy.Max) else min
+            return pick(node.args, key=lambda e: e.subs(t, inner))
+        return node.subs(t, inner)
+
+    kinds = sympy.Piecewise, sympy.Abs, sympy.Max, sympy.Min, sympy.sign, sympy.Heaviside
+    return formula.replace(lambda node: isinstance(node, kinds), resolve)
+
+
 def pieces_of(weight: Weight) -> list[Piece]:
-    """The intervals on which `weight` is smooth."""
-    span = weight.variable, weight.a, weight.b
-    inner = _breakpoints(weight.weight, [span]) if hasattr(weight.weight, "free_symbols") else ()
-    cuts = [weight.a, *sorted(inner), weight.b]
-    return [Piece(weight.weight, span[0], *ends) for ends in zip(cuts, cuts[1:], strict=False)]
+    """The intervals on which `weight` is smooth and not zero, each with its own formula."""
+    formula, t, a, b = weight.weight, weight.variable, weight.a, weight.b
+    if not hasattr(formula, "free_symbols"):
+        return [Piece(formula, t, a, b)]
+    pieces = []
+    for low, high in itertools.pairwise([a, *sorted(_breakpoints(formula, [(t, a, b)])), b]):
+        finite = [end for end in (low, high) if not end.is_infinite] or [0]
+        inner = (max(low, min(finite) - 2) + min(high, max(finite) + 2)) / 2
+        if (branch := branch_at(formula, t, inner)) != 0:
+            pieces.append(Piece(branch, t, low, high))
+    if not pieces:
+        raise NotPositiveError("the weight is zero throughout")
+    return pieces
 
 
 def discretizer(

@@ -16,12 +16,15 @@ from cdsym.cli.sources import (
     split_outside_brackets,
 )
 from cdsym.errors import InputError
-from cdsym.measures import Empirical, Points, as_points
+from cdsym.measures import Empirical, Points, as_measure, as_points
 
 
 @click.command(epilog=SOURCE_HELP)
 @click.argument("source")
 @click.option("--degree", "-n", type=int, default=4, show_default=True, help="The degree n.")
+@click.option(
+    "--degrees", metavar="A:B", help="Many degrees at one point, with the limit: 1:200, 10,1e6."
+)
 @click.option("--at", multiple=True, metavar="X,Y,...", help="A point, or a file. May be repeated.")
 @click.option("--polynomial", is_flag=True, help="Print p_n as a polynomial.")
 @click.option("--noise", metavar="SIGMA", help="The uncertainty of the points.")
@@ -33,6 +36,7 @@ from cdsym.measures import Empirical, Points, as_points
 def christoffel(
     source: str,
     degree: int,
+    degrees: str | None,
     at: tuple[str, ...],
     polynomial: bool,
     noise: str | None,
@@ -45,8 +49,21 @@ def christoffel(
     """Print p_n and the Christoffel function 1/p_n of SOURCE.
 
     With no --at, a file is evaluated at its own points, and a measure gives the polynomial p_n.
+    With --degrees, the values at one point stand beside their predicted and extrapolated limits.
     """
     options.at_most_one(json=as_json, latex=latex)
+    if degrees is not None:
+        from cdsym.cli import sequences
+
+        given = click.get_current_context().get_parameter_source("degree")
+        explicit = given is not click.core.ParameterSource.DEFAULT
+        for name, value in {"degree": explicit, "polynomial": polynomial, "noise": noise}.items():
+            options.at_most_one(degrees=True, **{name: value})
+        if not at:
+            raise InputError("--degrees needs a point; give one with --at")
+        mu = as_measure(parse_source(source, columns))
+        sequences.run(mu, parse_points(at, mu.dim), degrees, precision, (as_json, latex, plot))
+        return
     kernel = CDKernel(parse_source(source, columns), degree, precision, parse_noise(noise))
     measure = kernel.measure
     points = parse_points(at, measure.dim) if at else None

@@ -1,0 +1,107 @@
+"""The recurrences of polynomials in z: Hessenberg matrices and Verblunsky coefficients."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from cdsym.arithmetic import (
+    Arithmetic,
+    Array,
+    Floats,
+    as_matrix,
+    as_vector,
+    choose_precision,
+    each,
+    exact_arithmetic,
+)
+from cdsym.arithmetic.balls import magnitude
+from cdsym.arithmetic.floats import checked_columns
+from cdsym.asymptotics.circle import lies_on_circle, schur_parameters
+from cdsym.asymptotics.gram import arnoldi, complex_basis, complex_gram
+from cdsym.asymptotics.pairs import Pair, deliver_complex
+from cdsym.asymptotics.plane import (
+    ComplexKernel,
+    check_circle_degree,
+    distinct_atoms,
+    planar_measure,
+)
+from cdsym.asymptotics.sizes import MAX_COMPLEX_DEGREE
+from cdsym.errors import InputError
+from cdsym.limits import whole_number
+from cdsym.measures import Empirical, Measure
+
+
+def hessenberg(measure: Any, degree: int, precision: object = None) -> Any:
+    """A_jk = ∫ z P_k conj(P_j) dμ for j, k ≤ degree, where P_k is orthonormal in z = x + iy.
+
+    `measure` is a measure in the plane, complex points, or an (N, 2) array. Each P_k has a positive
+    leading coefficient, so the subdiagonal is positive. The eigenvalues are the zeros of P_{n+1}.
+
+    >>> import cdsym as cd
+    >>> hessenberg(cd.Disk(), 2)
+    Matrix([
+    [        0,         0, 0],
+    [sqrt(2)/2,         0, 0],
+    [        0, sqrt(6)/3, 0]])
+    """
+    measure = planar_measure(measure)
+    n = whole_number(degree, "the degree", most=MAX_COMPLEX_DEGREE)
+    if (rank := ComplexKernel(measure, n).rank) <= n:
+        raise InputError(f"{rank} distinct points allow degree {rank - 1} at most")
+    chosen = choose_precision(precision, measure.exact_by_default)
+    if chosen == "exact":
+        return as_matrix(_exact_hessenberg(measure, n), chosen)
+    if chosen == "float" and type(measure) is Empirical and not measure.is_symbolic:
+        fit = cache(lambda seed: arnoldi(measure, n, Floats(seed)))
+        if checked_columns(lambda floats: fit(floats.seed)[0].view(float).reshape(-1, 1))[1].all():
+            matrix, center, _ = fit(None)
+            return matrix + center * np.eye(n + 1)
+
+    def with_scale(balls: Arithmetic) -> tuple[Pair, Any]:
+        matrix = _overlaps(measure, n, balls)[0]
+        return matrix, magnitude(matrix.squared_modulus()) + (n == 0) * 2.0**-1000
+
+    return as_matrix(deliver_complex(chosen, with_scale, spare_bits=8 * n), chosen)
+
+
+def _overlaps(measure: Measure, n: int, arithmetic: Arithmetic) -> tuple[Pair, Array]:
+    """∫ z P_k conj(P_j) dμ for orthogonal P_k, and their squared norms."""
+    gram = complex_gram(measure, n, n + 1, arithmetic)
+    basis, norms = complex_basis(gram[:, :-1], arithmetic)
+    matrix = basis.adjoint().matmul(gram[:, 1:].matmul(basis, arithmetic), arithmetic)
+    below = np.tri(n + 1, k=-2, dtype=bool)
+    return matrix.map(lambda part: np.where(below, arithmetic.number(0), part)), norms
+
+
+def _exact_hessenberg(measure: Measure, n: int) -> Array:
+    import sympy
+
+    field = exact_arithmetic(measure.constants(2 * n + 1))
+    matrix, norms = _overlaps(measure, n, field)
+    values = (matrix / norms[:, None]).map(field.to_sympy)
+    roots = each(sympy.sqrt, field.to_sympy(norms[:, None] / norms))
+    return np.asarray((values.real + sympy.I * values.imag) * roots)
+
+
+def verblunsky(measure: Any, count: int, precision: object = None) -> Any:
+    """α_0 … α_{count−1} in Φ_{k+1} = z Φ_k − conj(α_k) Φ_k*, for a measure on the unit circle.
+
+    Their error is relative to 1.
+
+    >>> import cdsym as cd
+    >>> verblunsky(cd.Circle().weighted("1 + x"), 4)
+    [1/2, -1/3, 1/4, -1/5]
+    """
+    measure, count = planar_measure(measure), whole_number(count, "the count", 1)
+    if not lies_on_circle(measure):
+        raise InputError("Verblunsky coefficients need a measure on the unit circle")
+    check_circle_degree(measure, count)
+    if count > len(atoms := distinct_atoms(measure) or range(count)):
+        raise InputError(f"{len(atoms)} atoms have only {len(atoms)} Verblunsky coefficients")
+
+    def compute(arithmetic: Arithmetic) -> tuple[Pair, Any]:
+        return schur_parameters(measure, count, arithmetic)[0], 1
+
+    chosen = choose_precision(precision, measure.exact_by_default)
+    return as_vector(deliver_complex(chosen, compute, lambda: measure.constants(count), 64))
