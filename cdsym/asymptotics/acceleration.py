@@ -40,7 +40,7 @@ class Guess(NamedTuple):
 
     @property
     def drifts(self) -> bool:
-        """Whether the results move one way, at a pace in log n that falls more slowly than n^−0.6."""
+        """Whether the results move one way, at a pace in log n that hardly changes."""
         logs = np.log(self.indices[: len(self.results)].astype(float))
         paces = np.diff(self.results) / np.diff(logs)
         if not ((paces > 0).all() or (paces < 0).all()):

@@ -47,11 +47,14 @@ def _shifted_forms(bordered: Array, shift: Scalar, balls: Balls) -> tuple[Array,
     factor, (errors, residuals) = bordered.copy(), balls.zeros(2, order)
     factor[range(order), range(order)] += shift
     for start in track(range(0, order, _PANEL), "factorisation"):
-        stop = min(start + _PANEL, order)
-        if start:
-            done = factor[start:, :start]
-            factor[start:, start:stop] -= balls.matmul(done, done[: stop - start].T)
-        for j in range(start, stop):
+        # After each panel, the last 2^k panels update the next 2^k: products stay large.
+        width = _PANEL * (start // _PANEL & -(start // _PANEL))
+        if width:
+            done = factor[start:, start - width : start]
+            factor[start:, start : start + width] -= balls.matmul(
+                done, done[: min(width, order - start)].T
+            )
+        for j in range(start, min(start + _PANEL, order)):
             column = factor[j:, j] - factor[j:, start:j].dot(factor[j, start:j])
             if not column[0] > 0:
                 raise NeedsMoreBits

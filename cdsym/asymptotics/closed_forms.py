@@ -45,7 +45,7 @@ _MOST_ADDED_ATOMS = 12
 def simplified(measure: Measure) -> Measure:
     """The same measure in its most classical form: a triangle, say, as the image of a simplex."""
     if isinstance(measure, Simplex) and measure.dim == 1:
-        return Jacobi(*measure.exponents[::-1], 0, 1)
+        return Jacobi(measure.exponents[1], measure.exponents[0], 0, 1)
     if not isinstance(measure, Polygon | Ball):
         return measure
     numbers = [to_sympy(exact_value(value)) for value in measure.parameters]

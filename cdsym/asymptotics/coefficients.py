@@ -117,7 +117,8 @@ def _by_quadrature(measure: Measure, order: int, balls: Balls) -> Coefficients |
 
     def stieltjes(level: int) -> tuple[Array, Array]:
         nodes, masses = map(balls.midpoint, rule(level))
-        previous, current, norm, table = 0, balls.ones(len(nodes)), balls.number(1), []
+        previous, current = balls.zeros(len(nodes)), balls.ones(len(nodes))
+        norm, table = balls.number(1), []
         for _ in track(range(count), "recurrence by quadrature"):
             squares = masses * current * current
             total = squares.sum().mid()

@@ -1,4 +1,4 @@
-"""Predictions are SymPy expressions. A part with no closed form is a symbol that can be computed."""
+"""Predictions are SymPy expressions; a part with no closed form is a computable symbol."""
 
 import copy
 from collections.abc import Callable

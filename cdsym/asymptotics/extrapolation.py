@@ -29,7 +29,7 @@ _EXACT_BITS = 400
 class Limit(Record):
     """|limit − value| ≤ error, as far as the data show. `closed_form` is a proposal.
 
-    If the data show no limit, `evidence` is "undetermined", `method` says why, and the rest is None.
+    With no limit in sight, `evidence` is "undetermined", `method` says why, and the rest is None.
     """
 
     value: Any
@@ -84,7 +84,11 @@ def _tightest(indices: Array, values: Array, digits: int) -> _Found:
 
 def _thinned(values: Array) -> Array:
     """At most some thousands of the values, at places that follow no period."""
-    return values if len(values) <= 4000 else np.random.default_rng(0).choice(values, 4000)
+    return (
+        values
+        if len(values) <= 4000
+        else values[np.random.default_rng(0).choice(len(values), 4000)]
+    )
 
 
 def _keeps_oscillating(values: Array, order: int) -> bool:
@@ -97,9 +101,9 @@ def _keeps_oscillating(values: Array, order: int) -> bool:
             starts = np.arange(low, high - order * stride)
             starts = np.random.default_rng(0).permutation(starts)[:300]
             differences = values[starts[:, None] + stride * np.arange(order + 1)].dot(weights)
-            sizes.append(max((d.abs_lower() for d in differences), default=None))
+            sizes.append(max((d.abs_lower() for d in differences), default=arb.nan()))
             noise = magnitude([d.rad() for d in differences])
-        if None not in sizes and sizes[1] > 0.9 * sizes[0] and sizes[1] > 1000 * noise:
+        if sizes[1] > 0.9 * sizes[0] and sizes[1] > 1000 * noise:
             return True
         stride *= 2
     return False
@@ -174,7 +178,7 @@ def _as_limit(found: _Found, precision: Precision) -> Limit:
     if ball is None:
         return Limit(None, None, None, None, found.method, "undetermined")
     # Computed floats often share a smooth error, which no spread reveals.
-    unit = arb(1e-12) if precision == "float" else arb(10) ** -precision
+    unit = arb(10) ** -precision if isinstance(precision, int) else arb(1e-12)
     error = (ball.rad() + abs(ball.mid()) * unit).upper()
     if precision == "float" and error < 1e-300 and not ball.is_zero():
         error = arb(1e-300)

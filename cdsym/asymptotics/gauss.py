@@ -85,7 +85,9 @@ def gauss_rule(mu: Any, count: int, precision: object = None) -> GaussRule:
     spare = 0 if legendre else spare_bits(measure, n) + _BITS_PER_NODE * n
     nodes, weights = refine(with_scales, chosen, spare)
     values = rounded(nodes, chosen, normwise=True), rounded(weights, chosen)
-    return GaussRule(*map(as_vector, values), chosen, evidence_for(measure, n, chosen))
+    return GaussRule(
+        as_vector(values[0]), as_vector(values[1]), chosen, evidence_for(measure, n, chosen)
+    )
 
 
 def _standardized(coefficients: Coefficients) -> tuple[Any, Any, Coefficients]:
@@ -128,7 +130,7 @@ def _float_rule(measure: Measure, n: int) -> tuple[Array, Array] | None:
                 ((x - shifts[k]) * current - roots[k] * previous) / roots[k + 1],
             )
             total += current * current
-        return np.sqrt(total)[None]
+        return np.atleast_2d(np.sqrt(total))
 
     sizes, trusted = checked_columns(root_diagonals)
     weights = sizes[0] ** -2.0 if trusted.all() else np.zeros(n)

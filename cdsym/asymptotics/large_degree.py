@@ -1,7 +1,7 @@
 """p_n of the classical weights at one huge degree, in balls, without the degrees below it.
 
-The confluent Christoffel–Darboux formula needs P_n, P_{n+1} and their slopes. Each comes from Hahn's
-expansion inside the interval, or from the terms that matter in its hypergeometric sum.
+The confluent Christoffel–Darboux formula needs P_n, P_{n+1} and their slopes. They come from
+Hahn's expansion inside the interval, or from the terms that matter in a hypergeometric sum.
 """
 
 import math
@@ -41,7 +41,7 @@ def isolated_diagonal(measure: Measure, x: Scalar, n: int, balls: Balls) -> Scal
 
 
 def _gammas(top: list[Any], bottom: list[Any]) -> Scalar:
-    return (sum(arb(z).lgamma() for z in top) - sum(arb(z).lgamma() for z in bottom)).exp()
+    return arb(sum(arb(z).lgamma() for z in top) - sum(arb(z).lgamma() for z in bottom)).exp()
 
 
 def _jacobi_diagonal(n: int, alpha: Scalar, beta: Scalar, x: Scalar, balls: Balls) -> Scalar:

@@ -26,7 +26,7 @@ from cdsym.asymptotics.coefficients import (
     spare_bits,
     uses_quadrature,
 )
-from cdsym.asymptotics.sequences import one_point
+from cdsym.asymptotics.sequences import one_point, precision_for
 from cdsym.asymptotics.sizes import MAX_RECURRENCE_DEGREE
 from cdsym.asymptotics.stepping import solve_recurrence
 from cdsym.christoffel import CDKernel
@@ -37,7 +37,7 @@ from cdsym.records import Evidence, Record
 
 
 def line_measure(mu: Any, degree: int, precision: object) -> Measure:
-    """A user's measure, checked to lie on the line and to have orthogonal polynomials to `degree`."""
+    """A user's measure, checked to lie on the line and to have more than `degree` points."""
     measure = as_measure(mu)
     if measure.dim != 1:
         raise InputError(f"wrong dimension: this needs a measure on a line, not in R^{measure.dim}")
@@ -145,9 +145,10 @@ def cd_formula(mu: Any, degree: int, x: Any, y: Any = None, precision: object = 
     """
     n = whole_number(degree, "the degree", most=MAX_RECURRENCE_DEGREE)
     points = [one_point(t, 1) for t in (x, x if y is None else y)]
-    given = [as_measure(mu), *points]
-    exact = all(part.exact_by_default for part in given) or any(p.is_symbolic for p in given)
-    chosen, measure = choose_precision(precision, exact), line_measure(mu, n, precision)
+    chosen, measure = (
+        precision_for(precision, as_measure(mu), *points),
+        line_measure(mu, n, precision),
+    )
     first, second = (exact_value(point.values().tolist()[0][0]) for point in points)
 
     def values(arithmetic: Arithmetic) -> tuple[Scalar, Scalar, Scalar]:

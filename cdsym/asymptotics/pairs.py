@@ -107,7 +107,7 @@ def _split(value: Any) -> tuple[Any, Any]:
 
 
 def complex_points(z: Any, name: str = "points") -> tuple[Points, bool]:
-    """Complex numbers, or an (N, 2) array, as points of the plane; and whether it was one number."""
+    """Complex numbers, or an (N, 2) array, as points of the plane; and whether it was just one."""
     if isinstance(z, Points) or hasattr(z, "columns"):
         return as_points(z, 2, name)
     if isinstance(z, np.ndarray | np.generic) and z.dtype.kind in "iufc" and z.ndim < 2:

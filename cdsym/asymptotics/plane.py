@@ -14,7 +14,6 @@ from cdsym.arithmetic import (
     Precision,
     as_vector,
     check_precision,
-    choose_precision,
     each,
     exact_arithmetic,
     exact_value,
@@ -32,11 +31,16 @@ from cdsym.asymptotics.circle import (
 )
 from cdsym.asymptotics.gram import arnoldi, complex_basis, complex_gram, hessenberg_values
 from cdsym.asymptotics.pairs import Pair, complex_points, coordinates, deliver_complex, powers
-from cdsym.asymptotics.sequences import as_degrees
-from cdsym.asymptotics.sizes import MAX_COMPLEX_DEGREE, MAX_RECURRENCE_DEGREE, MAX_WEIGHT_DEGREE
+from cdsym.asymptotics.sequences import as_degrees, one_point, precision_for
+from cdsym.asymptotics.sizes import (
+    MAX_COMPLEX_DEGREE,
+    MAX_COMPLEX_ENTRIES,
+    MAX_RECURRENCE_DEGREE,
+    MAX_WEIGHT_DEGREE,
+)
 from cdsym.asymptotics.stepping import STEPPING_BITS, from_ratios
 from cdsym.errors import InputError
-from cdsym.limits import MAX_CLOUD_ENTRIES, MAX_DEGREE, check_size, whole_number
+from cdsym.limits import MAX_DEGREE, check_size, whole_number
 from cdsym.measures import Empirical, Measure, Points
 from cdsym.measures.round import Radial
 
@@ -98,7 +102,7 @@ class ComplexKernel:
         elif not isinstance(self.measure, Radial):
             check_size(self.rank - 1, MAX_COMPLEX_DEGREE, "the degree")
             entries = self.rank * len(self._atoms or ())
-            check_size(entries, MAX_CLOUD_ENTRIES // 4, "the number of points times the degree")
+            check_size(entries, MAX_COMPLEX_ENTRIES, "the number of points times the degree")
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ComplexKernel, (self.measure, self.degree, self.precision)
@@ -107,9 +111,7 @@ class ComplexKernel:
         return f"ComplexKernel({self.measure}, degree {self.degree}, rank {self.rank})"
 
     def _precision(self, precision: object, *points: Points) -> Precision:
-        given = [self.measure, *points]
-        exact = all(part.exact_by_default for part in given) or any(p.is_symbolic for p in given)
-        return choose_precision(check_precision(precision) or self.precision, exact)
+        return precision_for(check_precision(precision) or self.precision, self.measure, *points)
 
     def _constants(self, *points: Points) -> list[Number]:
         order = self.degree if self._on_circle else 2 * self.rank - 2
@@ -158,7 +160,7 @@ class ComplexKernel:
             x, y = floats.array(points.offsets(np.array([center.real, center.imag])))
             values = hessenberg_values(matrix, constant, x + 1j * y)
             if rows is not None:
-                return np.sqrt(np.cumsum(abs(values) ** 2, axis=0)[rows]).reshape(1, -1)
+                return np.reshape(np.sqrt(np.cumsum(abs(values) ** 2, axis=0)[rows]), (1, -1))
             return np.vstack([values.real, values.imag])
 
         values, trusted = checked_columns(compute)
@@ -212,9 +214,7 @@ class ComplexKernel:
         >>> ComplexKernel(cd.Circle().weighted("1 + x"), 3).sequence(0)
         [1, 3/4, 2/3, 5/8]
         """
-        point = complex_points(z)[0]
-        if len(point) > 1:
-            raise InputError(f"give one point; got {len(point)}")
+        point = one_point(complex_points(z)[0], 2)
         wanted = as_degrees(range(self.degree + 1) if degrees is None else degrees, self.degree)
         return as_vector(
             self._diagonals(point, wanted, self._precision(precision, point), -1)[:, 0]

@@ -1,4 +1,4 @@
-"""Equilibrium densities and extremal functions of intervals, balls, simplices and their products."""
+"""Equilibrium densities and extremal functions of intervals, balls, simplices and products."""
 
 from typing import Any
 

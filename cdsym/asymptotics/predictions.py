@@ -55,7 +55,7 @@ class Prediction(Record):
         wanted = as_degrees(degrees).tolist()
         if len(wanted) != len(values):
             raise InputError(f"there are {len(wanted)} degrees but {len(values)} values")
-        chosen = self.precision if isinstance(self.precision, int) else "float"
+        chosen: Precision = self.precision if isinstance(self.precision, int) else "float"
         with Balls(bits_for(chosen) + 64) as balls:
             given = balls.array(values)
             if self.quantity == _ROOT:

@@ -42,7 +42,9 @@ class Piece:
         if hasattr(self.integrand, "free_symbols"):
             from cdsym.arithmetic.formulas import evaluate
 
-            return balls.zeros(len(nodes)) + evaluate(self.integrand, {self.variable: nodes}, balls)
+            return np.broadcast_to(
+                evaluate(self.integrand, {self.variable: nodes}, balls), nodes.shape
+            )
         import mpmath
 
         # A user's function computes in mpmath's global context.
@@ -59,9 +61,9 @@ class Piece:
         if self.a.is_infinite and self.b.is_infinite:
             return each(flint.arb.sinh, u), each(flint.arb.cosh, u) * slope
         if self.a.is_infinite or self.b.is_infinite:
-            end, side = (self.b, -1) if self.a.is_infinite else (self.a, 1)
-            distance = each(flint.arb.exp, u * side)
-            return distance * side + balls.number(end), distance * slope
+            end, sign = (self.b, -1) if self.a.is_infinite else (self.a, 1)
+            distance = each(flint.arb.exp, u * sign)
+            return distance * sign + balls.number(end), distance * slope
         # The nearer end is the origin, so that the distance to it keeps all of its bits.
         side = np.where(t < 0, 1, -1)
         small = each(flint.arb.exp, 2 * u * side)
@@ -90,7 +92,7 @@ class Piece:
         return balls.midpoint(nodes + 0), terms
 
     def _log_sizes(self, t: Array, degree: int) -> Array:
-        """log₂ of the terms at low precision, times the size of a polynomial on an unbounded set."""
+        """log₂ of the terms at low precision, times |x|^degree on an unbounded set."""
         with Balls(64) as rough:
             nodes, terms = self._terms(t, rough)
             if not (finite := each(flint.arb.is_finite, terms).astype(bool)).all():
@@ -181,7 +183,7 @@ def converged(
             errors.append(magnitude(balls.midpoint(values - coarse) / balls.midpoint(sizes)))
             if errors[-1] <= target:
                 return balls.widened(values, sizes * (errors[-1] + target / 2**32))
-            # The digits should double with each level. A kink gains a steady few, and rounding none.
+            # The digits should double with each level. A kink gains a few, and rounding none.
             if len(errors) > 3 and errors[-4] < 1e-2 and not errors[-1] < errors[-4] / 1e6:
                 if errors[-1] < errors[-2] < errors[-3] < errors[-4] / 2:
                     break

@@ -23,7 +23,7 @@ def _relation(powers: list[Scalar], bits: int) -> list[int] | None:
     column = [(power.mid() / size * 2**bits).mid().floor().unique_fmpz() for power in powers]
     rows = [[*(int(i == j) for j in range(len(powers))), entry] for i, entry in enumerate(column)]
     integers = [int(entry) for entry in flint.fmpz_mat(rows).lll().tolist()[0][:-1]]
-    holds = sum(c * power for c, power in zip(integers, powers, strict=True)).contains(0)
+    holds = arb(sum(c * power for c, power in zip(integers, powers, strict=True))).contains(0)
     return integers if holds and integers[0] and integers[-1] else None
 
 

@@ -29,8 +29,8 @@ def solve_recurrence(
     # Floats must go step by step: near a double root the products of the tree cancel.
     if not isinstance(arithmetic, Balls) or count <= 2 * _BLOCK:
         states = [np.array(start, dtype=coefficients.dtype).tolist()]
-        for column in track(zip(*coefficients.tolist(), strict=True), "recurrence", count):
-            states.append(step(column, states[-1]))
+        for entries in track(zip(*coefficients.tolist(), strict=True), "recurrence", count):
+            states.append(step(entries, states[-1]))
         return np.array(states, dtype=coefficients.dtype).T
     padded = coefficients[:, np.minimum(np.arange((count // _BLOCK + 1) * _BLOCK), count - 1)]
     # columns[j] holds the j-th step of every block, so that all blocks advance at once.

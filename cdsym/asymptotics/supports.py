@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 import sympy
 
 from cdsym.arithmetic import each, exact_arithmetic
@@ -41,10 +42,10 @@ class Parts:
         """The mass of the point x."""
         total, at = sympy.S.Zero, dict(zip(coordinates_of(len(x)), x, strict=True))
         for factor, atoms in self.atoms:
-            near = range(len(atoms.cloud))
+            near = np.arange(len(atoms.cloud))
             if not atoms.is_symbolic and all(c.is_number for c in x):
                 gaps = abs(atoms.cloud.floats - [*map(float, x)])
-                near = (gaps <= 1e-6 * (1 + abs(atoms.cloud.floats))).all(axis=1).nonzero()[0]
+                near = np.flatnonzero((gaps <= 1e-6 * (1 + abs(atoms.cloud.floats))).all(axis=1))
             for row in near:
                 place = each(exactly, atoms.cloud.values([row]).tolist()[0])
                 if not any(judge((p - c) / (abs(c) or 1)) for p, c in zip(place, x, strict=True)):
