@@ -25,12 +25,8 @@ from cdsym.cones.conic import (
     spectral_christoffel,
 )
 from cdsym.cones.design import Design, Runs, optimal_design
-from cdsym.cones.inverse import (
-    Disintegration,
-    InverseChristoffel,
-    disintegrate,
-    inverse_christoffel,
-)
+from cdsym.cones.disintegration import Disintegration, disintegrate
+from cdsym.cones.inverse import InverseChristoffel, inverse_christoffel
 from cdsym.cones.lp import LpMinimum, lp_christoffel
 from cdsym.cones.multipoint import matrix_christoffel, multipoint_christoffel
 from cdsym.cones.pell import PellIdentity, pell_identity

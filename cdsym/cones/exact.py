@@ -117,7 +117,7 @@ def standard_rows(kernel: CDKernel) -> Array:
 
 
 def null_columns(gram: Array, standard: Array, field: ExactArithmetic) -> Array:
-    """Each other monomial less its projection onto the standard ones: it vanishes on the support."""
+    """What vanishes on the support: each other monomial less its projection on the standard."""
     others = np.setdiff1d(np.arange(len(gram)), standard)
     columns = field.eye(len(gram))[:, others]
     if len(others):

@@ -1,11 +1,13 @@
 """Linear functionals on polynomials, as rows of their values on the graded monomials."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from cdsym.arithmetic import Arithmetic, Array
+from cdsym.arithmetic import Arithmetic, Array, Number, Precision, check_precision, choose_precision
+from cdsym.christoffel import CDKernel
 from cdsym.errors import InputError
 from cdsym.limits import whole_number
 from cdsym.measures import Measure, Points, as_measure, as_points
@@ -64,3 +66,51 @@ def derivative_rows(
         values = monomial_values(coordinates[:, i : i + 1], lowered, arithmetic)[:, 0]
         rows[i] = values * np.array(factors, dtype=object)
     return rows
+
+
+@dataclass(frozen=True)
+class Derivatives:
+    """The conditions q ↦ ∂^order q(x), one for each point."""
+
+    points: Points
+    orders: Array
+
+    @property
+    def is_exact(self) -> bool:
+        return self.points.is_exact
+
+    @property
+    def constants(self) -> list[Number]:
+        return self.points.constants
+
+    def rows(self, exponents: Array, arithmetic: Arithmetic) -> Array:
+        coordinates = self.points.coordinates(arithmetic)
+        return derivative_rows(coordinates, self.orders, exponents, arithmetic)
+
+
+@dataclass(frozen=True)
+class Average:
+    """The one condition q ↦ ∫ q dν."""
+
+    measure: Measure
+
+    @property
+    def is_exact(self) -> bool:
+        return not self.measure.inexact_bits
+
+    @property
+    def constants(self) -> list[Number]:
+        return self.measure.constants(0)
+
+    def rows(self, exponents: Array, arithmetic: Arithmetic) -> Array:
+        return self.measure.moments(exponents, arithmetic)[None, :]
+
+
+def kernel_for(
+    measure: Measure, degree: int, precision: object, *given: Points | Measure, iterative: bool
+) -> tuple[CDKernel, Precision]:
+    """The kernel that reads floats as `precision` says, and the precision of the result."""
+    parts = [measure, *given]
+    by_default = all(part.exact_by_default for part in parts) and not iterative
+    chosen = choose_precision(precision, by_default or any(part.is_symbolic for part in parts))
+    return CDKernel(measure, degree, check_precision(precision)), chosen

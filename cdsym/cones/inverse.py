@@ -1,8 +1,10 @@
-"""From a sum of squares back to the moments whose p_n it is, and what follows from that."""
+"""From a sum of squares back to the moments whose p_n it is."""
 
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
+import flint
 import numpy as np
 
 from cdsym import convex
@@ -13,7 +15,6 @@ from cdsym.arithmetic import (
     Precision,
     as_matrix,
     choose_precision,
-    deliver,
     each,
     exact_arithmetic,
     exact_value,
@@ -23,15 +24,13 @@ from cdsym.arithmetic import (
 )
 from cdsym.arithmetic.balls import midpoint_fraction
 from cdsym.arithmetic.precision import bits_for
-from cdsym.christoffel import CDKernel
 from cdsym.cones import exact
-from cdsym.cones.conic.barrier import centered
+from cdsym.cones.conic.barrier import newton_steps
 from cdsym.cones.conic.program import Program
-from cdsym.cones.functionals import numeric_measure, one_point
 from cdsym.cones.results import compared
 from cdsym.errors import InputError, UndecidedError
 from cdsym.limits import check_size
-from cdsym.measures import Moments, Normal, Product
+from cdsym.measures import Moments
 from cdsym.measures.base import as_sequence
 from cdsym.measures.constructions import as_polynomial
 from cdsym.polynomials import (
@@ -41,11 +40,12 @@ from cdsym.polynomials import (
     monomial_values,
     positions,
     positions_of_sums,
-    to_expression,
 )
+from cdsym.progress import track
 from cdsym.records import Evidence, Record
 
 MAX_INVERSE_ORDER = 45
+_MOST_STEPS = 150
 _DIGITS_TO_RECOGNIZE = 120
 
 
@@ -77,24 +77,31 @@ def _names(polynomial: Any, variables: Any) -> tuple[str, ...]:
     return next((names for names in standard if used <= set(names)), tuple(sorted(used)))
 
 
-def _start(coefficients: Array, dim: int, degree: int, balls: Balls) -> Array:
-    """The moments of a normal law with the centre and the scale of q along each axis."""
-    laws = []
-    for axis in np.eye(dim, dtype=np.int64):
-        line = balls.array(coefficients[positions(np.outer(np.arange(2 * degree + 1), axis))])
-        if not (line[0] > 0 and line[-1] > 0):
-            raise _not_interior()
-        mean = -line[-2] / (2 * degree * line[-1]) if degree else balls.number(0)
-        least = (line * mean ** np.arange(len(line)).astype(object)).sum() if mean != 0 else line[0]
-        if not least > 0:
-            raise _not_interior()
-        std = (least / line[-1]).root(2 * degree or 1) / (degree + 1) ** 0.5
-        laws.append(Normal(midpoint_fraction(mean), midpoint_fraction(std)))
-    moments = Product(*laws).moments(graded_exponents(dim, 2 * degree), balls)
-    total = (moments * balls.array(coefficients)).sum()
-    if not total > 0:
+def _axis_nodes(line: Array, balls: Balls) -> Array:
+    """Points spread like the complex zeros of q on one axis, whose coefficients are `line`."""
+    zeros = flint.fmpq_poly([*line]).complex_roots()
+    if not line[-1] > 0 or any(zero.imag.contains(0) for zero, _ in zeros):
         raise _not_interior()
-    return balls.midpoint(moments * monomial_count(dim, degree) / total)
+    spreads = [
+        zero.real + zero.imag * balls.array(np.linspace(-0.7, 0.8, count + 1))
+        for zero, count in zeros
+        if zero.imag > 0
+    ]
+    return balls.midpoint(np.hstack(spreads or [[0]]))
+
+
+def _start(coefficients: Array, dim: int, degree: int, balls: Balls) -> Array:
+    """The moments of atoms with weights 1/q, as a quadrature rule's weights are 1/p_n."""
+    powers, order = np.arange(2 * degree + 1), monomial_count(dim, degree)
+    random, nodes = np.random.default_rng(0), []
+    for axis in np.eye(dim, dtype=np.int64):
+        own = _axis_nodes(coefficients[positions(np.outer(powers, axis))], balls)
+        nodes.append(own if dim == 1 else random.choice(own, 12 * order))
+    values = monomial_values(np.array(nodes), graded_exponents(dim, 2 * degree), balls)
+    heights = balls.matmul(balls.array(coefficients)[None, :], values)[0]
+    if not (heights > 0).all():
+        raise _not_interior()
+    return balls.midpoint(balls.matmul(values, order / len(heights) / heights[:, None])[:, 0])
 
 
 def _not_interior() -> InputError:
@@ -109,11 +116,22 @@ def _moments_of(coefficients: Array, dim: int, degree: int, bits: int) -> Array:
     exponents = graded_exponents(dim, degree)
     places = positions_of_sums(exponents, exponents)
     units = -(places == np.arange(-1, len(coefficients))[:, None, None]).astype(int)
-    with Balls(exact.working_bits(1, 2 * degree) + 3 * bits) as balls:
+    with Balls(exact.working_bits(1, degree) + 2 * bits) as balls:
         program = Program([units.astype(object)], -coefficients).converted(balls)
         start, tolerance = _start(coefficients, dim, degree, balls), balls.number(2) ** -bits
-        if (step := centered(program, start, 1, tolerance, balls)) is None:
-            raise _not_interior()
+        steps = itertools.islice(newton_steps(program, start, 1, balls), _MOST_STEPS)
+        step = None
+        for step in track(steps, "Newton steps"):
+            # M(y) is definite, so ⟨q, y⟩ is positive for every sum of squares.
+            if (step.dual * program.right).sum() > 0:
+                raise _not_interior()
+            if step.decrement < tolerance:
+                break
+        if step is None or not step.decrement < tolerance:
+            raise UndecidedError(
+                "Newton's method did not settle: the polynomial is on the boundary of the cone of "
+                "sums of squares (it has a real zero, possibly at infinity), or very near it"
+            )
         # log det is self-concordant, so M is within a factor 1 ± 2·decrement of the optimum.
         moments = balls.midpoint(step.dual + step.direction)
         sizes = balls.normalizers(np.diag(moments[places]))
@@ -153,10 +171,10 @@ def _recognized(moments: Array, coefficients: Array, dim: int, degree: int) -> A
     return guesses
 
 
-def _by_cvxpy(coefficients: Array, moments: Array, dim: int, degree: int) -> tuple[float, Array]:
+def _by_cvxpy(coefficients: Array, moments: Array, dim: int, degree: int) -> float:
     """The Gram matrix of q with the largest determinant, in a basis orthonormal for `moments`.
 
-    Returns the root of that determinant, which is one if the moments are right, and its moments.
+    Returns the root of that determinant, which is one if the moments are right.
     """
     import cvxpy
 
@@ -176,11 +194,10 @@ def _by_cvxpy(coefficients: Array, moments: Array, dim: int, degree: int) -> tup
     problem = cvxpy.Problem(cvxpy.Maximize(cvxpy.log_det(gram)), [condition])
     if (outcome := convex.solve(problem)) not in ("optimal", "inaccurate"):
         raise UndecidedError(f"cvxpy's solve ended as {outcome!r}; use solver='auto'")
-    found = RATIONALS.matmul(mix.T, RATIONALS.array(condition.dual_value)[:, None])[:, 0]
-    return float(np.exp(problem.value / len(basis))), found
+    return float(np.exp(problem.value / len(basis)))
 
 
-def _inverse(
+def from_coefficients(
     coefficients: Array,
     dim: int,
     degree: int,
@@ -188,16 +205,14 @@ def _inverse(
     solver: object,
     cross_check: bool,
 ) -> InverseChristoffel:
+    """The moments for the graded `coefficients` of a polynomial of twice `degree`."""
     use_cvxpy = convex.check_solver(solver) == "cvxpy"
-    if use_cvxpy and precision != "float":
-        raise InputError("solver='cvxpy' works in floats; use solver='auto' for other precisions")
     bits = bits_for(_DIGITS_TO_RECOGNIZE if precision == "exact" else precision) + 16
     rational = exact.rational_array(coefficients, exact.working_bits(bits, degree))
     balls = _moments_of(rational, dim, degree, bits)
     moments, both = exact.to_rationals(balls), None
     if use_cvxpy or cross_check:
-        root, theirs = _by_cvxpy(rational, moments, dim, degree)
-        both, moments = compared(root, 1.0), theirs if use_cvxpy else moments
+        both = compared(_by_cvxpy(rational, moments, dim, degree), 1.0)
     if precision == "exact":
         values = _recognized(balls, coefficients, dim, degree)
     else:
@@ -244,63 +259,6 @@ def inverse_christoffel(
     )
     coefficients = np.zeros(monomial_count(len(names), 2 * degree), dtype=object)
     coefficients[positions(np.array([*terms]))] = [*terms.values()]
-    return _inverse(
+    return from_coefficients(
         coefficients, len(names), degree, choose_precision(precision, False), solver, cross_check
     )
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class Disintegration(Record):
-    """Λ_n(x, y) = `marginal` · Λ_n^ν(y) for every y, where ν has the `conditional` moments.
-
-    `polynomial` is p_n^ν. ν depends on x and n; it is not the conditional law, nor of mass one.
-    """
-
-    marginal: Any
-    conditional: InverseChristoffel
-    polynomial: Any
-    evidence: Evidence
-    precision: Precision
-
-
-def disintegrate(measure: Any, degree: int, x: Any, precision: object = None) -> Disintegration:
-    """Λ_n(x, y) as the marginal's Λ_n(x) times a Christoffel function of the last variable y.
-
-    >>> import cdsym as cd
-    >>> parts = disintegrate(cd.Box([(-1, 1), (-1, 1)]), 1, "1/2", precision="exact")
-    >>> parts.marginal, parts.conditional.moments
-    (4/7, {(0,): 1, (1,): 0, (2,): 7/12})
-    """
-    source = numeric_measure(measure, "a disintegration")
-    if source.dim < 2:
-        raise InputError("a disintegration needs two or more variables")
-    point, chosen = one_point(x, source.dim - 1), choose_precision(precision, False)
-    kernel = CDKernel(source, degree, "exact" if chosen == "exact" else None)
-    if kernel.rank < monomial_count(source.dim, degree) or point.is_symbolic:
-        raise InputError("a disintegration needs an invertible moment matrix and a numeric point")
-    check_size(degree + 1, MAX_INVERSE_ORDER, "the order of the moment matrix")
-    marginal = CDKernel(source.pushforward(source.variables[:-1]), degree, kernel.precision).route()
-    exponents, route = graded_exponents(source.dim, 2 * degree), kernel.route()
-
-    def along_the_fibre(arithmetic: Any) -> Array:
-        at = point.coordinates(arithmetic)
-        terms = (
-            route.diagonal(arithmetic) * monomial_values(at, exponents[:, :-1], arithmetic)[:, 0]
-        )
-        sums = arithmetic.zeros(2 * degree + 1)
-        np.add.at(sums, exponents[:, -1], terms)
-        return (
-            np.hstack([sums, arithmetic.ones(1)])
-            / np.multiply(*marginal.factors(at, arithmetic)).sum()
-        )
-
-    digits = chosen if chosen == "exact" else exact.working_bits(chosen, degree) // 3
-    constants = [*source.constants(2 * degree), *point.constants] if chosen == "exact" else []
-    values = each(exact_value, deliver(digits, along_the_fibre, lambda: constants, normwise=True))
-    conditional = _inverse(values[:-1], 1, degree, chosen, "auto", False)
-    shown = exact.delivered(values[:-1], chosen, normwise=True)
-    polynomial = to_expression(
-        graded_exponents(1, 2 * degree), shown, source.variables[-1:], chosen
-    )
-    value = exact.delivered(values[-1:], chosen).tolist()[0]
-    return Disintegration(value, conditional, polynomial, conditional.evidence, chosen)

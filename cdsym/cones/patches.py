@@ -1,5 +1,6 @@
 """A measure as a sum of images of cubes, so that one can integrate over it and search it."""
 
+import copy
 import itertools
 import math
 from collections.abc import Callable
@@ -139,8 +140,6 @@ def _parametric(measure: Parametric, u: Array, arithmetic: Arithmetic) -> tuple[
 
 def _normalized(patches: list[Patch], measure: Any) -> list[Patch]:
     """The patches over the mass that `measure` has before it is normalised."""
-    import copy
-
     if not measure.normalize:
         return patches
     raw = copy.copy(measure)

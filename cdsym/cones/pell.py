@@ -89,7 +89,7 @@ def pell_identity(
             )
         diagonal = form.kernel.polynomial() / form.mass if isinstance(form, Positive) else 1 / mass
         terms.append([sympy.Poly(part, *variables) for part in (cone.expression(index), diagonal)])
-    total = sum(g * p for g, p in terms)
+    total: Any = sum(g * p for g, p in terms)
     constant = sum(monomial_count(measure.dim, half) for half in cone.halves.tolist())
 
     def shown(polynomial: Any) -> Any:

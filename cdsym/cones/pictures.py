@@ -1,6 +1,5 @@
 """Pictures of Christoffel-like functions beside Λ_n, and of designs."""
 
-import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -59,14 +58,14 @@ def plot_functions(
         ends[:, 0] += np.array([-0.05, 0.05]) * np.ptp(cloud[:, 0])
     elif len(ends := as_points(segment, source.dim, "ends of the segment")[0].floats) != 2:
         raise InputError("the segment must be a pair of points")
-    points = np.linspace(*ends, whole_number(count, "count", 2))
+    points = np.linspace(ends[0], ends[1], whole_number(count, "count", 2))
     graphs = {rf"$\Lambda_{{{degree}}}$": CDKernel(source, degree).christoffel(points)}
     for cone in _listed(cones):
         name = f"{type(cone).__name__}, degree {cone.degree}" if isinstance(cone, Cone) else ""
         values = christoffel_like(source, points, cone).value
         graphs[name if name not in graphs else plotting.literal(cone)] = values
     for power in _listed(p):
-        name = "sup" if power == math.inf else f"p = {plotting.literal(power)}"
+        name = f"p = {plotting.literal(power)}"
         graphs[name] = lp_christoffel(source, degree, points, power).value
     for side in _listed(sides):
         name = f"cube of side {plotting.literal(side)}"

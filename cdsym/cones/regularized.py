@@ -8,8 +8,10 @@ import numpy as np
 from cdsym.arithmetic import Array, Floats, as_vector, exact_value, to_sympy
 from cdsym.arithmetic.floats import checked_columns
 from cdsym.christoffel import CDKernel
-from cdsym.cones.multipoint import Average, Interpolation, kernel_for
+from cdsym.cones.functionals import Average, kernel_for
+from cdsym.cones.interpolation import Interpolation
 from cdsym.cones.results import Minimum, Several
+from cdsym.convex import check_solver
 from cdsym.measures import Box, Points, as_measure, as_points
 from cdsym.measures.base import require_above
 from cdsym.polynomials import monomial_count
@@ -73,8 +75,6 @@ def regularized_christoffel(
     >>> regularized_christoffel(cd.Interval(), 2, 0, "1/2").value
     1024/2149
     """
-    from cdsym.convex import check_solver
-
     source = as_measure(measure)
     centers, single = as_points(x, source.dim)
     width = require_above(side, 0, "the side of the cube")

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
+import numpy as np
+
 from cdsym.arithmetic import Precision, as_vector
 from cdsym.convex import require_agreement
 from cdsym.records import Evidence, Record
@@ -55,8 +57,6 @@ class Several(Record):
     @classmethod
     def of(cls, results: list[Any]) -> "Several":
         """Records that are already computed."""
-        import numpy as np
-
         precision = results[0].precision
         values = np.array([r.value for r in results], float if precision == "float" else object)
         return cls(as_vector(values), results.__getitem__, precision)
@@ -67,7 +67,9 @@ class Several(Record):
     def __len__(self) -> int:
         return len(self.value)
 
-    def __getitem__(self, index: int) -> Any:
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice):
+            return [self[i] for i in range(len(self))[index]]
         index = range(len(self))[index]
         if index not in self._known:
             self._known[index] = self._result_at(index)

@@ -32,7 +32,7 @@ def weighted_points(
         axes.plot(places[order, 0], heights[order], "." if len(order) < 100 else "-", label=name)
         axes.axhline(1, color="0.6", linewidth=0.8)
         axes.stem(points[:, 0], weights, linefmt="r-", markerfmt="ro", basefmt=" ", label="weight")
-        axes.legend(loc="center")
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
         return axes.figure
     if dim == 2:
         size = float(np.clip(60_000 / len(places), 12, 60))

@@ -5,6 +5,8 @@ satisfies the conditions and is positive definite. Both points are strictly insi
 so that they stay feasible when they are rounded.
 """
 
+import itertools
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ from cdsym.cones.exact import congruent
 from cdsym.errors import NotPositiveError
 
 _MOST_STEPS = 60
+_BOLDEST_FACTOR = 1000.0
 
 
 class Step(NamedTuple):
@@ -46,14 +49,21 @@ def _frame(slack: Array, balls: Balls) -> Array:
     return balls.midpoint(1 / balls.normalizers(slack))
 
 
+def _in_frame(matrices: Array, frame: Array, balls: Balls) -> Array:
+    """Cᵀ·A·C for each symmetric A, by two large products."""
+    if frame.ndim == 1:
+        return np.asarray(matrices * frame**2)
+    for _ in range(2):
+        product = balls.matmul(matrices.reshape(-1, len(frame)), frame)
+        matrices = product.reshape(matrices.shape).transpose(0, 2, 1)
+    return matrices
+
+
 def newton_step(program: Program, dual: Array, weight: Any, balls: Balls) -> Step:
     """The step at a strictly feasible `dual`; the data of `program` are balls."""
     frames = [_frame(slack, balls) for slack in program.slacks(dual, balls)]
     scaled = [
-        block[1:] * frame**2
-        if block.ndim == 2
-        else np.array([congruent(frame, matrix, balls) for matrix in block[1:]])
-        for block, frame in zip(program.blocks, frames, strict=True)
+        _in_frame(b[1:], frame, balls) for b, frame in zip(program.blocks, frames, strict=True)
     ]
     rows = np.hstack([flat(block) for block in scaled])
     units = np.hstack([identity(block, balls).ravel() for block in scaled])
@@ -80,20 +90,23 @@ def _step_length(step: Step) -> float:
     return low / size
 
 
-def centered(program: Program, dual: Array, weight: Any, within: Any, balls: Balls) -> Step | None:
-    """A step whose Newton decrement is below `within`; None if the barrier has no maximum."""
-    for _ in range(_MOST_STEPS):
+def newton_steps(program: Program, dual: Array, weight: Any, balls: Balls) -> Iterator[Step]:
+    """Steps towards the maximum of the barrier, for as long as the precision allows."""
+    while True:
         try:
             step = newton_step(program, dual, weight, balls)
         except (NotPositiveError, NeedsMoreBits):
-            return None
-        if step.decrement < within:
-            return step
+            return
+        yield step
         if not step.decrement < 1e100:
-            return None
+            return
         length = 1 if step.decrement < 1e-3 else _step_length(step)
         dual = balls.midpoint(dual + step.direction * length)
-    return None
+
+
+def _centered(program: Program, dual: Array, weight: Any, most: int, balls: Balls) -> Step | None:
+    steps = itertools.islice(newton_steps(program, dual, weight, balls), most)
+    return next((step for step in steps if step.decrement < 0.5), None)
 
 
 def follow_path(
@@ -101,12 +114,14 @@ def follow_path(
 ) -> tuple[Array, list[Array]] | None:
     """A dual and a primal point whose values agree to `bits`, or as nearly as could be reached."""
     data, order = program.converted(balls), sum(block.shape[1] for block in program.blocks)
-    dual, level, found = balls.array(dual), balls.number(weight), None
-    tolerance = balls.number(2) ** -bits
-    while (step := centered(data, dual, level, 0.5, balls)) is not None:
-        dual, found = step.dual, (step, level)
-        # The floor ends the path where the value is zero.
-        if level * order < tolerance * max(abs((data.right * dual).sum()), tolerance):
+    level, tolerance, factor = balls.number(weight), balls.number(2) ** -bits, _BOLDEST_FACTOR
+    if (step := _centered(data, balls.array(dual), level, _MOST_STEPS, balls)) is None:
+        return None
+    # The floor ends the path where the value is zero.
+    while level * order > tolerance * max(abs((data.right * step.dual).sum()).mid(), tolerance):
+        lower = (level / factor).mid()
+        if (following := _centered(data, step.dual, lower, 10, balls)) is not None:
+            step, level, factor = following, lower, min(factor**1.5, _BOLDEST_FACTOR)
+        elif (factor := factor**0.3) < 1.2:
             break
-        level = (level / 1000).mid()
-    return None if found is None else (dual, found[0].primal(found[1], balls))
+    return step.dual, step.primal(level, balls)

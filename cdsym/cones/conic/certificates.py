@@ -12,6 +12,8 @@ from cdsym.cones.conic.program import Answer, Program, combined, flat, identity
 from cdsym.cones.exact import diagonalize, largest, to_rationals
 from cdsym.errors import NotPositiveError
 
+_LARGE_ORDER = 28
+
 
 class Certificate(NamedTuple):
     """Feasible points and their values; None where none was found."""
@@ -76,12 +78,15 @@ def _best_dual(program: Program, candidates: list[Array], bits: int) -> Array | 
     return None
 
 
+def _has_definite_cost(program: Program) -> bool:
+    costs = [block[0].astype(float) for block in program.blocks]
+    return all((c if c.ndim == 1 else np.linalg.eigvalsh(c)).min() > 1e-9 for c in costs)
+
+
 def _inside(program: Program, answer: Answer, bits: int) -> tuple[Array, list[Array]] | None:
     """Points near the solver's that are strictly inside the cones."""
     near = np.zeros(len(program.right)) if answer.dual is None else answer.dual
-    costs = [block[0].astype(float) for block in program.blocks]
-    definite = all((c if c.ndim == 1 else np.linalg.eigvalsh(c)).min() > 1e-9 for c in costs)
-    anchor = 0 * near if definite else program.deepest_dual()
+    anchor = 0 * near if _has_definite_cost(program) else program.deepest_dual()
     if anchor is None:
         return None
     reach = abs(program.right.astype(float) @ (near - anchor)) or 1.0
@@ -101,9 +106,9 @@ def certify(program: Program, answer: Answer, bits: int) -> Certificate:
         duals.append(_on_grid(inside[0], 2 * bits + 32))
         primals.append(inside[1])
     if answer.primal and answer.dual is not None:
-        shrunk = [1 - RATIONALS.number(2) ** -k for k in (32, 24)]
+        shrunk = [1 - RATIONALS.number(2) ** -k for k in (32, 24, 16, 8)]
         duals += [y * factor for y in _simplified(answer.dual) for factor in (1, *shrunk)]
-        for margin in (0, 1e-12, 1e-10, 1e-8):
+        for margin in (0, *np.logspace(-12, -2, 6)):
             lifted = zip(answer.primal, program.blocks, strict=True)
             primals.append([x + margin * identity(b, RATIONALS).astype(float) for x, b in lifted])
     dual = _best_dual(program, duals, 4 * bits + 64)
@@ -116,8 +121,18 @@ def certify(program: Program, answer: Answer, bits: int) -> Certificate:
     return Certificate(lower, dual, None if primal is None else program.paired(primal)[0], primal)
 
 
-def _with_cost(program: Program, costs: list[Array]) -> list[Array]:
-    return [np.concatenate([c[None], b[1:]]) for c, b in zip(costs, program.blocks, strict=True)]
+def without_solver(program: Program, bits: int) -> Certificate | None:
+    """Tight bounds from the barrier alone, where the blocks are too large for cvxpy to be quick.
+
+    cvxpy's work grows like the sixth power of a block's order, and the barrier's like the third.
+    """
+    order = max(block.shape[1] * (block.ndim == 3) for block in program.blocks)
+    if order < _LARGE_ORDER or not _has_definite_cost(program):
+        return None
+    proof = certify(program, Answer("failed", np.nan, [], None), bits)
+    if proof.upper is None or (proof.upper - proof.lower) * 2 ** (bits - 1) > proof.upper:
+        return None
+    return proof
 
 
 def proves_infeasible(program: Program, answer: Answer) -> bool:
@@ -131,13 +146,11 @@ def proves_infeasible(program: Program, answer: Answer) -> bool:
     )
 
 
-def proves_unbounded(program: Program) -> bool:
-    """Whether there is a feasible X, and a direction in the cone that only lowers the cost."""
-    units = [identity(block, RATIONALS) for block in program.blocks]
-    traced = [np.concatenate([b, u[None]]) for b, u in zip(program.blocks, units, strict=True)]
-    rays = Program(traced, np.hstack([0 * program.right, RATIONALS.ones(1)]))
-    descent = certify(rays, rays.solve(), 24).upper
+def proves_unbounded(program: Program, directions: Program | None) -> bool:
+    """Whether there is a feasible X, and one of the `directions` lowers the cost."""
+    descent = None if directions is None else certify(directions, directions.solve(), 24).upper
     if descent is None or descent >= 0:
         return False
-    start = Program(_with_cost(program, units), program.right)
-    return certify(start, start.solve(), 8).upper is not None
+    blocks = [np.concatenate([identity(b, RATIONALS)[None], b[1:]]) for b in program.blocks]
+    start = Program(blocks, program.right)
+    return not program.right.any() or certify(start, start.solve(), 8).upper is not None

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from cdsym.arithmetic import Array, Number, exact_value, is_algebraic, is_exact, to_sympy
+from cdsym.arithmetic import RATIONALS, Array, Number, exact_value, is_algebraic, is_exact, to_sympy
 from cdsym.arithmetic.numbers import is_sympy
+from cdsym.cones.exact import rational_array
 from cdsym.errors import InputError
 from cdsym.limits import check_size, whole_number
 from cdsym.measures.base import as_sequence
 from cdsym.measures.constructions import as_polynomial
-from cdsym.polynomials import Terms, symbols, to_expression
+from cdsym.polynomials import Terms, expand_products, symbols, to_expression
 
 MAX_PRODUCTS = 50_000
 
@@ -35,6 +36,14 @@ class Multipliers:
     @property
     def exact_by_default(self) -> bool:
         return self.is_exact and all(map(is_algebraic, self.constants))
+
+    def rational_products(self, bits: int) -> tuple[Array, list[tuple[Array, Array]]]:
+        """Each g_j as `expand_products` gives it; irrational coefficients are rounded to `bits`."""
+        generators = [
+            dict(zip(terms, rational_array([*terms.values()], bits), strict=True))
+            for terms in self.generators
+        ]
+        return expand_products(generators, self.powers, len(self.names), RATIONALS)
 
     def expression(self, index: int) -> Any:
         """g_j as a SymPy product."""

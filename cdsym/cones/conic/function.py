@@ -65,7 +65,7 @@ def christoffel_like(
         )
         if cross_check and program.convex:
             raise UndecidedError("constraints that are not linear have no second route to check")
-        result = program.solve()
+        result = program.solve(use_cvxpy or cross_check)
         return _checked(result, program, result.value) if cross_check else result
     parts = source.exact_by_default and points.exact_by_default and multipliers.exact_by_default
     symbolic = source.is_symbolic or points.is_symbolic
@@ -81,7 +81,7 @@ def christoffel_like(
         conditions = points.take([index]), as_orders(None, 1, source.dim), as_values(1, 1)
         own: Precision = chosen if use_cvxpy else "float"
         program = ConeProgram(source, multipliers, conditions, None, own)
-        result = program.solve()
+        result = program.solve(insist_on_cvxpy=True)
         if results is None:
             return result
         return _checked(result if use_cvxpy else results[index], program, results[index].value)

@@ -83,13 +83,16 @@ class Program:
             else cvxpy.Variable(b.shape[1:], PSD=True)
             for b in data.blocks
         ]
-        sides = sum(flat(b) @ cvxpy.vec(x, "C") for b, x in zip(data.blocks, unknowns, strict=True))
+        sides: Any = sum(
+            flat(b) @ cvxpy.vec(x, "C") for b, x in zip(data.blocks, unknowns, strict=True)
+        )
         equations = [sides[1 : count + 1] == data.right[:count]] if count else []
         others = further(sides[count + 1 :]) if further else []
         problem = cvxpy.Problem(cvxpy.Minimize(sides[0]), equations + others)
         outcome = convex.solve(problem)
         if outcome == "failed":
             outcome = convex.solve(problem, 1e-7)
+            outcome = "inaccurate" if outcome == "optimal" else outcome
         dual = equations[0].dual_value if count and outcome != "failed" else None
         primal = [x.value for x in unknowns] if outcome in ("optimal", "inaccurate") else []
         value = float(problem.value) if outcome != "failed" else float("nan")

@@ -1,83 +1,23 @@
 """A problem over a cone, solved as a cone program and then certified."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from cdsym.arithmetic import RATIONALS, Array, Precision, to_sympy
+from cdsym.arithmetic import RATIONALS, Array, Precision
 from cdsym.arithmetic.precision import bits_for
 from cdsym.cones import exact
 from cdsym.cones.conic import certificates
 from cdsym.cones.conic.conditions import Unknown
 from cdsym.cones.conic.families import Multipliers
+from cdsym.cones.conic.grams import Grams
 from cdsym.cones.conic.program import Answer
-from cdsym.cones.conic.solution import ConeMinimum, Square, Witness
+from cdsym.cones.conic.solution import ConeMinimum
 from cdsym.cones.conic.statement import Statement, check_program_size
 from cdsym.cones.results import Status
 from cdsym.errors import InputError, UndecidedError
 from cdsym.measures import Measure, Points
-from cdsym.polynomials import (
-    expand_products,
-    graded_exponents,
-    monomial_count,
-    positions_of_sums,
-    sum_of_products,
-)
 from cdsym.records import Evidence
-
-
-@dataclass(frozen=True)
-class _Grams(Witness):
-    """Bounds, and a polynomial Σ g_j (B_jᵀv)ᵀ X_j (B_jᵀv) with rational B_j and X_j."""
-
-    measure: Measure
-    cone: Multipliers
-    precision: Precision
-    interval: tuple[Any, Any]
-    grams: list[tuple[int, Array, Array]] | None
-
-    def bounds(self) -> tuple[Any, Any]:
-        return self.interval
-
-    def decomposition(self) -> list[Square] | None:
-        if self.grams is None:
-            return None
-        squares = []
-        for index, basis, gram in self.grams:
-            if (factors := exact.diagonalize(gram, 0)) is None:
-                return None
-            roots = RATIONALS.solve(factors[0], basis.T)
-            half, multiplier = int(self.cone.halves[index]), self.cone.expression(index)
-            squares += [
-                Square(
-                    to_sympy(weight),
-                    multiplier,
-                    exact.expression(root, self.measure, half, "exact"),
-                )
-                for weight, root in zip(factors[1], roots, strict=True)
-                if weight
-            ]
-        return squares
-
-    def polynomial(self) -> Any:
-        if self.grams is None:
-            return None
-        cone, dim = self.cone, self.measure.dim
-        bits = exact.working_bits(self.precision, cone.degree)
-        generators = [
-            dict(zip(g, exact.rational_array([*g.values()], bits), strict=True))
-            for g in cone.generators
-        ]
-        monomials, products = expand_products(generators, cone.powers, dim, RATIONALS)
-        total = RATIONALS.zeros(monomial_count(dim, cone.degree))
-        for index, basis, gram in self.grams:
-            half, (places, values) = int(cone.halves[index]), products[index]
-            own = graded_exponents(dim, half)
-            squares = sum_of_products(basis, own, RATIONALS.matmul(basis, gram), own, RATIONALS)
-            at = positions_of_sums(graded_exponents(dim, 2 * half), monomials[places])
-            np.add.at(total, at, np.outer(squares, values))
-        return exact.expression(total, self.measure, cone.degree, self.precision)
 
 
 class ConeProgram:
@@ -134,7 +74,7 @@ class ConeProgram:
         if proved and self.is_rigorous:
             evidence = "exact" if self.precision == "exact" else "certified"
         multipliers = None if dual is None else exact.delivered(dual, self.precision, True).tolist()
-        witness = _Grams(self.measure, self.cone, self.precision, interval, grams)
+        witness = Grams(self.measure, self.cone, self.precision, interval, grams)
         return ConeMinimum(value, status, evidence, multipliers, self.precision, None, witness)
 
     def _endless(self, status: Status, proved: bool) -> ConeMinimum:
@@ -142,7 +82,7 @@ class ConeProgram:
         value = top if status == "infeasible" else -top
         return self._record(value, status, proved, (value, value) if proved else (-top, top))
 
-    def solve(self) -> ConeMinimum:
+    def solve(self, insist_on_cvxpy: bool) -> ConeMinimum:
         """The minimum with its certificate."""
         statement = self.statement
         if self.convex:
@@ -155,22 +95,30 @@ class ConeProgram:
         if not self.right.any():
             return self._solve_homogeneous(kept)
         program, divisors, self.unit = statement.program(kept, self.right)
+
+        def multipliers(proof: certificates.Certificate) -> Array | None:
+            # On a face the dual of the whole problem need not have a solution.
+            if on_face or proof.dual is None:
+                return None
+            dual = 0 * self.right
+            dual[kept] = proof.dual / divisors
+            return dual
+
+        bits = bits_for(self.precision) - 8
+        if not insist_on_cvxpy and (proof := certificates.without_solver(program, bits)):
+            return self._finite(proof, Answer("failed", np.nan, [], None), multipliers(proof))
         answer = program.solve()
         self.solver_value = answer.value * float(self.unit)
         if not answer.primal and certificates.proves_infeasible(program, answer):
             return self._endless("infeasible", True)
-        proof = certificates.certify(program, answer, bits_for(self.precision) - 8)
-        if proof.lower is None and certificates.proves_unbounded(program):
+        proof = certificates.certify(program, answer, bits)
+        if proof.lower is None and certificates.proves_unbounded(program, statement.directions()):
             return self._endless("unbounded", True)
         if proof.upper is None and answer.outcome == "infeasible":
             return self._endless("infeasible", False)
         if proof.lower is None and answer.outcome == "unbounded":
             return self._endless("unbounded", False)
-        # On a face the dual of the whole problem need not have a solution.
-        dual = None if on_face or proof.dual is None else 0 * self.right
-        if dual is not None:
-            dual[kept] = proof.dual / divisors
-        return self._finite(proof, answer, dual)
+        return self._finite(proof, answer, multipliers(proof))
 
     def _solve_homogeneous(self, kept: list[int]) -> ConeMinimum:
         """With no right side, q = 0 is optimal unless the cost has a direction of descent."""
@@ -180,7 +128,9 @@ class ConeProgram:
         program = self.statement.program(kept, self.right)[0]
         if program.solve().outcome == "optimal":
             return self._record(zero, "optimal", False, (-exact.infinity(self.precision), zero), [])
-        return self._endless("unbounded", certificates.proves_unbounded(program))
+        return self._endless(
+            "unbounded", certificates.proves_unbounded(program, self.statement.directions())
+        )
 
     def _finite(self, proof: certificates.Certificate, answer: Answer, dual: Any) -> ConeMinimum:
         precision, top = self.precision, exact.infinity(self.precision)
@@ -210,7 +160,8 @@ class ConeProgram:
             middle = RATIONALS.number(answer.value)
         value = exact.delivered([middle * self.unit], precision).tolist()[0]
         primal = proof.primal or [RATIONALS.array(part) for part in answer.primal]
-        solved = accurate or (not proved and answer.outcome == "optimal")
+        # Where a verification was tried and failed, the solver's word does not make up for it.
+        solved = accurate or (answer.outcome == "optimal" and bool(self.convex))
         return self._record(
             min(max(value, lower), upper),
             "optimal" if solved else "inaccurate",

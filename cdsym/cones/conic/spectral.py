@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cdsym.arithmetic import Arithmetic, Array, Precision, as_matrix, deliver, exact_value
+from cdsym.christoffel import CDKernel
 from cdsym.cones import exact
 from cdsym.cones.conic.families import SumsOfSquares
 from cdsym.cones.conic.function import christoffel_like
@@ -49,8 +50,6 @@ def spectral_christoffel(
     >>> pencil.value, pencil.eigenvalue, pencil.slack.det()
     (9/17, 17/9, 0)
     """
-    from cdsym.christoffel import CDKernel
-
     source = as_measure(measure)
     point, table = one_point(x, source.dim), MomentTable(source, whole_number(degree, "the degree"))
     cone = SumsOfSquares(2 * degree)

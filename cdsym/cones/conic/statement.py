@@ -4,7 +4,8 @@ The Gram matrix of each sum of squares is written in a basis that is orthonormal
 up to a rounding. The change of basis is exact, so the program is the problem itself.
 """
 
-from dataclasses import dataclass
+import copy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,12 @@ from cdsym.christoffel import CDKernel
 from cdsym.cones import exact
 from cdsym.cones.conic.certificates import is_semidefinite
 from cdsym.cones.conic.families import Multipliers
-from cdsym.cones.conic.program import Program, flat
+from cdsym.cones.conic.program import Program, flat, identity
 from cdsym.limits import check_size
 from cdsym.measures import Measure
-from cdsym.polynomials import expand_products, graded_exponents, monomial_count, positions_of_sums
+from cdsym.polynomials import graded_exponents, monomial_count, positions_of_sums
 
-MAX_GRAM_ORDER = 130
+MAX_GRAM_ORDER = 100
 MAX_PROGRAM_ENTRIES = 5 * 10**6
 
 
@@ -74,11 +75,7 @@ class Statement:
     ) -> None:
         self.measure, self.cone, self.rows, self.noisy = measure, cone, rows, noisy
         self.is_literal, self._bases = True, dict[int, tuple[Array, int]]()
-        generators = [
-            dict(zip(terms, exact.rational_array([*terms.values()], bits), strict=True))
-            for terms in cone.generators
-        ]
-        monomials, products = expand_products(generators, cone.powers, measure.dim, RATIONALS)
+        monomials, products = cone.rational_products(bits)
         self.blocks = [
             self._block(j, monomials[places], values) for j, (places, values) in enumerate(products)
         ]
@@ -107,16 +104,16 @@ class Statement:
         terms = self.rows[:, positions_of_sums(graded_exponents(dim, 2 * half), monomials)]
         terms = terms * coefficients
         basis, rank = self._basis(half)
+        # A lone product can be tiny with no rounding involved, unless it vanishes on the support.
+        cancels = not exact.without_noise(terms[0].sum(axis=1), abs(terms[0]).sum(axis=1)).any()
+        is_noisy = self.noisy and not self.measure.full_dimensional and bool(half or cancels)
         matrices = []
         for own in terms:
-            localized = own.sum(axis=1)
-            if self.noisy and half:
-                sizes = abs(own).sum(axis=1)
+            localized, sizes = own.sum(axis=1), abs(own).sum(axis=1)
+            if is_noisy:
                 localized = self._denoised(localized, sizes)
-            elif self.noisy and self.cone.has_squares:
-                localized = self._denoised(localized, abs(own).sum(axis=1))
             matrix = exact.congruent(basis, exact.hankel(localized, dim, half))
-            if self.noisy and rank < len(basis):
+            if is_noisy and rank < len(basis):
                 bound = exact.congruent(abs(basis), exact.hankel(sizes, dim, half))
                 matrix[rank:] = self._denoised(matrix[rank:], bound[rank:])
                 matrix[:, rank:] = matrix[rank:].T
@@ -180,6 +177,17 @@ class Statement:
         arrays = [(part.T / divisors).T for part in arrays]
         unit = _power_of_two(exact.largest(right[kept] / divisors[1:]))
         return Program(arrays, right[kept] / divisors[1:] / unit), divisors[1:], unit
+
+    def directions(self) -> Program | None:
+        """The program for the directions of trace one that leave every condition unchanged."""
+        other, zeros = copy.copy(self), RATIONALS.zeros(len(self.rows) - 1)
+        other.blocks = [*map(replace, self.blocks)]
+        other.reduce_to_face(zeros)
+        if not other.blocks:
+            return None
+        program = other.program(other.independent_conditions(zeros) or [], zeros)[0]
+        blocks = [np.concatenate([b, identity(b, RATIONALS)[None]]) for b in program.blocks]
+        return Program(blocks, np.hstack([program.right, RATIONALS.ones(1)]))
 
     def grams(self, primal: list[Array], unit: Any) -> list[tuple[int, Array, Array]]:
         """For each multiplier in use: its index, its basis, and the Gram matrix in that basis."""

@@ -14,12 +14,14 @@ from cdsym.polynomials import graded_exponents, monomial_values
 
 Criterion: TypeAlias = Literal["D", "A", "I"]
 
+NO_DIGITS = "the design could not be refined to that many digits; ask for floats"
+
 
 def check_criterion(criterion: object) -> Criterion:
     """A user's `criterion` argument, checked."""
     for known in ("D", "A", "I"):
         if str(criterion).upper() == known:
-            return known  # type: ignore[return-value]
+            return known
     raise InputError(f"criterion must be 'D', 'A' or 'I', not {criterion!r:.60}")
 
 
@@ -93,8 +95,6 @@ def refined_root(
         not (size := magnitude(misses := balls.midpoint(residual(root)))) < balls.number(2) ** -bits
     ):
         if not size < previous / 2:
-            raise UndecidedError(
-                "the design could not be refined to that many digits; ask for floats"
-            )
+            raise UndecidedError(NO_DIGITS)
         root, previous = balls.midpoint(root - balls.matmul(inverse, misses[:, None])[:, 0]), size
     return root

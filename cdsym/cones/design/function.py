@@ -1,14 +1,10 @@
-"""`optimal_design`: the choice of a method for each kind of region, and the result's precision."""
+"""`optimal_design`: its arguments, its cross-check, and the precision of its result."""
 
-from abc import ABC, abstractmethod
-from dataclasses import replace
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from cdsym.arithmetic import (
-    Arithmetic,
     Array,
     Balls,
     Floats,
@@ -16,279 +12,71 @@ from cdsym.arithmetic import (
     as_number,
     as_vector,
     choose_precision,
-    exact_value,
-    to_sympy,
 )
-from cdsym.arithmetic.balls import midpoint_fraction
+from cdsym.arithmetic.balls import magnitude
 from cdsym.arithmetic.precision import bits_for
 from cdsym.christoffel import CDKernel
 from cdsym.cones import exact
-from cdsym.cones.basis import Orthonormal
-from cdsym.cones.design import symmetric
 from cdsym.cones.design.criteria import (
-    Criterion,
+    NO_DIGITS,
     Information,
     check_criterion,
     loss_matrix,
-    refined_root,
 )
+from cdsym.cones.design.methods import Method, method_for
 from cdsym.cones.design.records import Design
-from cdsym.cones.design.support import Domain
-from cdsym.cones.design.weights import curvature, optimal_weights, weights_by_cvxpy
+from cdsym.cones.design.weights import optimal_weights, weights_by_cvxpy
 from cdsym.cones.functionals import numeric_measure
-from cdsym.cones.patches import Patch, patches_of
 from cdsym.cones.results import compared
-from cdsym.cones.search import peaks, spread_nodes
 from cdsym.convex import check_solver
 from cdsym.errors import InputError, UndecidedError
-from cdsym.limits import check_size
-from cdsym.measures import Ball, Empirical, Jacobi, Sphere, as_points
-
-MAX_DESIGN_RANK = 1_000
-MAX_DOMAIN_RANK = 300
-MAX_DESIGN_ENTRIES = 2 * 10**8
 
 
-class Method(ABC):
-    """A design in floats (`points` as rows of coordinates, `weights`), and more digits of it."""
-
-    points: Array
-    weights: Array
-    indices: Array | None = None
-
-    def __init__(self, basis: Orthonormal, criterion: Criterion, tolerance: float) -> None:
-        self.basis, self.criterion, self.tolerance = basis, criterion, tolerance
-        self.region, self.degree = basis.kernel.measure, basis.kernel.degree
-        self.loss = loss_matrix(criterion, basis, Floats())
-        self.solve()
-
-    @abstractmethod
-    def solve(self) -> None:
-        """Find the design in floats."""
-
-    @abstractmethod
-    def refined(self, bits: int, balls: Balls) -> tuple[Array, Array]:
-        """The coordinates and the weights, to `bits`."""
-
-    @abstractmethod
-    def highest(self, information: Information) -> Any:
-        """The maximum of the sensitivity over the region."""
-
-    @abstractmethod
-    def candidates(self) -> Array:
-        """A finite part of the region that holds the design, for cvxpy."""
-
-    def exactly(self) -> tuple[Array, Array]:
-        """The coordinates and the weights as SymPy numbers, proved to be optimal."""
-        raise UndecidedError("this design has no closed form; ask for digits or floats")
+def _in_digits(method: Method, digits: int) -> list[Array]:
+    """The coordinates, the weights, and (gap, level, efficiency) as mpmath numbers."""
+    basis, bits = method.basis, bits_for(digits)
+    with Balls(2 * bits + exact.working_bits(8, method.degree)) as balls:
+        points, weights = method.refined(bits + 24, balls)
+        loss = loss_matrix(method.criterion, basis, balls)
+        information = Information(basis(points, balls), weights, loss, balls)
+        gap, level = abs(method.highest(information) - information.level), information.level
+        if not (gap < level / 2**bits and (weights > 0).all()):
+            raise UndecidedError(NO_DIGITS)
+        # A coordinate that is zero within the accuracy is given as zero.
+        points = balls.widened(points, magnitude(points) / 2**bits)
+        figures = balls.midpoint(np.array([gap, level, level / (level + gap)]))
+        return [exact.delivered(exact.to_rationals(p), digits) for p in (points, weights, figures)]
 
 
-class OnFiniteSet(Method):
-    def solve(self) -> None:
-        self.indices, self.weights = optimal_weights(self.basis.values, self.loss, self.tolerance)
-        self.points = self.basis.probes.floats[self.indices].T
-
-    def candidates(self) -> Array:
-        return self.basis.probes.floats.T
-
-    def highest(self, information: Information) -> Any:
-        own = information.arithmetic
-        values = (
-            self.basis.values
-            if isinstance(own, Floats)
-            else self.basis(self.basis.probes.coordinates(own), own)
-        )
-        return own.midpoint(information.sensitivity(values)).max()
-
-    def refined(self, bits: int, balls: Balls) -> tuple[Array, Array]:
-        points = self.basis.probes.coordinates(balls, self.indices)
-        values, rough = self.basis(points, balls), self.basis.values[:, self.indices]
-        loss, start = (
-            loss_matrix(self.criterion, self.basis, balls),
-            Information(rough, self.weights, self.loss),
-        )
-
-        def residual(weights: Array) -> Array:
-            return np.asarray(
-                1 - Information(values, weights, loss, balls).sensitivity(values) / start.level
-            )
-
-        weights = refined_root(
-            residual, curvature(start, rough)[1] / start.level, self.weights, bits, balls
-        )
-        return points, weights / weights.sum()
-
-    def exactly(self) -> tuple[Array, Array]:
-        cloud = self.basis.probes.as_exact()
-        points = exact.delivered(cloud.values(self.indices).astype(object), "exact")
-        if self.criterion == "D":
-            with Balls(exact.working_bits(60, self.degree)) as balls:
-                digits = map(midpoint_fraction, self.refined(200, balls)[1])
-            weights = [weight.limit_denominator(10**25) for weight in digits]
-            if min(weights) > 0:
-                kernel = CDKernel(Empirical(points, weights), self.degree, "exact")
-                if sum(weights) == 1 and max(kernel.diagonal(cloud)) == kernel.rank:
-                    return points.T, exact.delivered(weights, "exact")
-        raise UndecidedError("no rational weights were proved optimal; ask for digits or floats")
-
-
-class OnDomain(Method):
-    @property
-    def domain(self) -> Domain:
-        return Domain(patches_of(self.region), self.basis)
-
-    def solve(self) -> None:
-        self.sites, self.weights = self.domain.optimize(self.loss, self.tolerance)
-        self.points = self.domain.points(self.sites, Floats())
-
-    def candidates(self) -> Array:
-        return np.hstack([self.points, self.basis.probes.floats.T])
-
-    def highest(self, information: Information) -> Any:
-        if isinstance(information.arithmetic, Floats):
-            return self.domain.peaks(information)[1].max()
-        # Floats found no higher peak than those at the design's own points.
-        return information.level
-
-    def refined(self, bits: int, balls: Balls) -> tuple[Array, Array]:
-        losses = self.loss, loss_matrix(self.criterion, self.basis, balls)
-        return self.domain.refined(self.sites, self.weights, losses, bits, balls)
-
-
-class InClosedForm(OnDomain):
-    """Lobatto points on an interval, or a cubature of the sphere, whose p_n is constant."""
-
-    def _design(self, arithmetic: Arithmetic) -> tuple[Array, Array]:
-        region = self.region
-        if isinstance(region, Sphere):
-            points, weights = symmetric.sphere_rule(region.dim, self.degree, arithmetic)
-            return symmetric.placed(region, points, arithmetic), weights
-        low, high = arithmetic.array(np.array(region.parameters[2:], dtype=object))
-        shares = (symmetric.lobatto_points(self.degree, arithmetic)[None, :] + 1) / 2
-        return low * (1 - shares) + high * shares, arithmetic.ones(self.degree + 1) / (
-            self.degree + 1
-        )
-
-    def solve(self) -> None:
-        self.points, self.weights = self._design(Floats())
-
-    def highest(self, information: Information) -> Any:
-        own = information.arithmetic
-        return own.midpoint(information.sensitivity(self.basis(self._design(own)[0], own))).max()
-
-    def refined(self, bits: int, balls: Balls) -> tuple[Array, Array]:
-        return self._design(balls)
-
-    def exactly(self) -> tuple[Array, Array]:
-        if not isinstance(self.region, Jacobi):
-            return super().exactly()
-        low, high = (to_sympy(exact_value(end)) for end in self.region.parameters[2:])
-        points = (low + high) / 2 + (high - low) / 2 * symmetric.exact_lobatto_points(self.degree)
-        return points[None, :], np.full(len(points), to_sympy(Fraction(1, len(points))))
-
-
-class OnBall(OnDomain):
-    """Concentric shells; a criterion that is invariant under rotations has such an optimum."""
-
-    def solve(self) -> None:
-        self.shells = symmetric.Shells(self.basis, self.criterion == "I")
-        self.found = self.shells.solve()
-        self.points, self.weights = self.shells.design(self.found.x, Floats())
-        self.weights /= self.weights.sum()
-
-    def highest(self, information: Information) -> Any:
-        if not isinstance(information.arithmetic, Floats):
-            return information.level
-        assert isinstance(region := self.region, Ball)
-        ray = Patch(
-            [(0, 0)], lambda u, a: (symmetric.placed(region, np.eye(region.dim, 1) * u, a), u[0])
-        )
-        return peaks(lambda x: information.sensitivity(self.basis(x)), ray, 4 * self.degree)[
-            1
-        ].max()
-
-    def refined(self, bits: int, balls: Balls) -> tuple[Array, Array]:
-        points, weights = self.shells.refined(self.found, bits, balls)
-        return points, weights / weights.sum()
-
-
-def _method(kernel: CDKernel, criterion: Criterion, tolerance: float) -> Method:
-    region, degree = kernel.measure, kernel.degree
-    check_size(kernel.rank, MAX_DESIGN_RANK, "the number of coefficients")
-    if isinstance(region, Empirical):
-        check_size(kernel.rank * len(region.cloud), MAX_DESIGN_ENTRIES, "points times coefficients")
-        return OnFiniteSet(Orthonormal(kernel, region.cloud), criterion, tolerance)
-    patches = patches_of(region)
-    if len({patch.dim for patch in patches}) > 1 or not patches[0].dim:
-        raise InputError(
-            "the region must be a finite set of points, or a domain of one dimension throughout"
-        )
-    kind: type[Method] = OnDomain
-    if degree and isinstance(region, Jacobi) and criterion == "D":
-        kind = InClosedForm
-    elif degree and isinstance(region, Sphere | Ball) and region.dim > 1 and criterion != "A":
-        kind = InClosedForm if isinstance(region, Sphere) else OnBall
-    else:
-        check_size(kernel.rank, MAX_DOMAIN_RANK, "the number of coefficients on a domain")
-    return kind(
-        Orthonormal(kernel, as_points(spread_nodes(patches, kernel.rank).T)[0]),
-        criterion,
-        tolerance,
-    )
-
-
-def _record(method: Method, precision: Precision) -> Design:
-    basis = method.basis
-    values = basis(method.points)
+def _record(method: Method, precision: Precision, both: dict[str, float] | None) -> Design:
+    values, rank = method.basis(method.points), method.basis.kernel.rank
     information = Information(values, method.weights, method.loss)
-    level, peak = information.level, method.highest(information)
-    points, weights, figures = (
-        method.points,
-        method.weights,
-        [max(peak - level, 0.0), level, min(level / peak, 1.0)],
-    )
-    if precision == "exact":
-        (points, weights), figures = (
-            method.exactly(),
-            exact.delivered([0, basis.kernel.rank, 1], "exact"),
+    level, peak = information.level, max(method.highest(information), information.level)
+    if peak > level * (1 + 2 * method.tolerance):
+        raise UndecidedError(
+            f"the search ended at a relative gap of {peak / level - 1:.1e}; "
+            "pass a tolerance= above that to get its design"
         )
+    parts = [method.points, method.weights, np.array([peak - level, level, level / peak])]
+    if precision == "exact":
+        parts = [*method.exactly(), exact.delivered([0, rank, 1], "exact")]
     elif precision != "float":
-        bits = bits_for(precision) + 24
-        with Balls(2 * bits + exact.working_bits(1, method.degree)) as balls:
-            points, weights = method.refined(bits, balls)
-            fine = Information(
-                basis(points, balls), weights, loss_matrix(method.criterion, basis, balls), balls
-            )
-            gap = abs(method.highest(fine) - fine.level)
-            if not (
-                peak < level * (1 + 1e-8)
-                and gap < fine.level / 2 ** bits_for(precision)
-                and (weights > 0).all()
-            ):
-                raise UndecidedError(
-                    "the design could not be refined to that many digits; ask for floats"
-                )
-            noise = abs(points).astype(float).max() * balls.number(2) ** -bits_for(precision)
-            parts = (
-                balls.widened(points, noise),
-                weights,
-                balls.midpoint([gap, fine.level, 1 / (1 + gap / fine.level)]),
-            )
-            points, weights, figures = (
-                exact.delivered(exact.to_rationals(p), precision) for p in parts
-            )
+        parts = _in_digits(method, precision)
+    gap, level, efficiency = parts[2].tolist()
     order = np.lexsort(method.points.round(9)[::-1]) if method.indices is None else slice(None)
     return Design(
-        as_vector(points.T[order]),
-        as_vector(weights[order]),
-        *np.asarray(figures).tolist(),
+        points=as_vector(parts[0].T[order]),
+        weights=as_vector(parts[1][order]),
+        gap=gap,
+        level=level,
+        efficiency=efficiency,
         criterion=method.criterion,
         degree=method.degree,
-        rank=basis.kernel.rank,
+        rank=rank,
         indices=method.indices,
         evidence="exact" if precision == "exact" else "estimated",
         precision=precision,
-        cross_check=None,
+        cross_check=both,
         _region=method.region,
         _values=values[:, order],
         _loss=method.loss,
@@ -296,20 +84,22 @@ def _record(method: Method, precision: Precision) -> Design:
 
 
 def _with_cvxpy(method: Method, adopt: bool) -> dict[str, float]:
-    """Both values of the criterion, with det M as its rank-th root; `adopt` keeps cvxpy's design."""
+    """Both values of the criterion, with det M as its rank-th root.
+
+    With `adopt`, a finite set takes cvxpy's design.
+    """
     candidates = method.candidates()
     values = method.basis(candidates)
     weights = weights_by_cvxpy(values, method.loss)
     designs = (values, weights), (method.basis(method.points), method.weights)
     costs = np.array([Information(*design, method.loss).cost for design in designs])
     both = compared(*(np.exp(-costs / len(values)) if method.loss is None else costs))
-    if adopt:
+    if adopt and method.indices is not None:
         support = np.flatnonzero(weights > 1e-7 * weights.max())
-        method.points, method.weights = (
-            candidates[:, support],
-            weights[support] / weights[support].sum(),
-        )
-        method.indices = None if method.indices is None else support
+        # The solver's weights have only half the digits of its value; finish them on its support.
+        kept, method.weights = optimal_weights(values[:, support], method.loss, method.tolerance)
+        method.points = candidates[:, support[kept]]
+        method.indices = support[kept]
     return both
 
 
@@ -344,12 +134,8 @@ def optimal_design(
         raise InputError("solver='cvxpy' works in floats; use solver='auto' for other precisions")
     if chosen != "float" or use_cvxpy or cross_check:
         wanted = min(wanted, 1e-9)
-    method = _method(CDKernel(region, degree, "exact" if chosen == "exact" else None), kind, wanted)
+    method = method_for(
+        CDKernel(region, degree, "exact" if chosen == "exact" else None), kind, wanted
+    )
     both = _with_cvxpy(method, use_cvxpy) if use_cvxpy or cross_check else None
-    design = _record(method, chosen)
-    if not use_cvxpy and design.gap > 2 * wanted * design.level:
-        raise UndecidedError(
-            f"the search ended at a relative gap of {design.gap / design.level:.1e}; "
-            "pass that as tolerance= to get its design"
-        )
-    return replace(design, cross_check=both)
+    return _record(method, chosen, both)

@@ -93,7 +93,9 @@ class Design(Record):
         def gram(measure: Measure) -> Array:
             moments = measure.moments(graded_exponents(region.dim, 2 * self.degree), balls)
             places = positions(exponents)
-            return exact.hankel(moments, region.dim, self.degree)[np.ix_(places, places)]
+            return np.asarray(
+                exact.hankel(moments, region.dim, self.degree)[np.ix_(places, places)]
+            )
 
         inverse = balls.solve(gram(atoms), balls.eye(self.rank))
         middle, level = inverse, balls.number(self.rank)

@@ -197,7 +197,7 @@ class Domain:
             while True:
                 count = len(weights)
                 sites, weights = self._merged(*self._settled(sites, weights, loss), 1e-5)
-                sites, weights = sites.take(weights > 1e-11), weights[weights > 1e-11]
+                sites, weights = sites.take(weights > 1e-10), weights[weights > 1e-10]
                 if len(weights) == count:
                     break
             best = sites, weights / weights.sum()

@@ -64,7 +64,8 @@ def sphere_rule(dim: int, degree: int, arithmetic: Arithmetic) -> tuple[Array, A
         count * (degree + 1) ** (dim - 2), MAX_CUBATURE_POINTS, "the number of points on a sphere"
     )
     angles = 2 * pi(arithmetic) * arithmetic.array(range(count)) / count
-    points, weights = np.array([np.cos(angles), np.sin(angles)]), arithmetic.ones(count) / count
+    points: Array = np.array([np.cos(angles), np.sin(angles)])
+    weights: Array = arithmetic.ones(count) / count
     for inner in range(2, dim):
         heights, masses = gegenbauer_rule(degree + 1, Fraction(inner - 2, 2), arithmetic)
         shrunk = np.kron(arithmetic.normalizers(1 - heights * heights), points)

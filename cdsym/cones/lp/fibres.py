@@ -4,18 +4,19 @@ A patch is swept by fibres: the curves along its last axis. On each, q is a Cheb
 zeros cut it into pieces without a kink.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial import chebyshev
 
 from cdsym.arithmetic import Array, Floats
 from cdsym.cones.basis import Orthonormal
-from cdsym.cones.lp.rules import Pieces, outer_rule, piecewise_rule
+from cdsym.cones.lp.rules import PANEL_NODES, Pieces, panel_rule, piecewise_rule
 from cdsym.cones.patches import Patch
 from cdsym.errors import NotPositiveError, UndecidedError
 
-_CHUNK_ENTRIES = 1 << 21
+_CHUNK_ENTRIES = 1 << 19
+_MOST_HALVINGS, _MOST_PANELS = 24, 2_000
 
 
 class Taylor(NamedTuple):
@@ -27,7 +28,8 @@ class Taylor(NamedTuple):
     mass: float
 
     def plus(self, other: "Taylor") -> "Taylor":
-        return Taylor(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
+        pairs: Any = zip(self, other, strict=True)
+        return Taylor(*(mine + theirs for mine, theirs in pairs))
 
 
 def _require_positive(density: Array) -> Array:
@@ -92,11 +94,10 @@ def cut_at_zeros(series: Array) -> tuple[Array, Pieces]:
 
 
 class Fibres:
-    """A patch with `count` fibres along each outer axis; series[f, k, j] is the basis on them."""
+    """The fibres over a `rule` for the other axes; series[f, k, j] is the basis on them."""
 
-    def __init__(self, patch: Patch, basis: Orthonormal, count: int) -> None:
-        self.patch = patch
-        self.outer, self.weights = outer_rule(patch, count)
+    def __init__(self, patch: Patch, basis: Orthonormal, rule: tuple[Array, Array]) -> None:
+        self.patch, (self.outer, self.weights) = patch, rule
         degree = max(basis.kernel.degree, 1)
         for size in (degree + 3, 2 * degree + 24, 4 * degree + 64, 8 * degree + 256):
             places = chebyshev.chebpts1(size)
@@ -130,14 +131,27 @@ class Fibres:
         table = chebyshev.chebvander(2 * rule.nodes - 1, own.shape[1] - 1)
         return fibres, table, rule.weights * density * self.weights[fibres, None], rule.bends
 
+    def _chunks(self, level: int) -> list[Array]:
+        count, order, _ = self.series.shape
+        return np.array_split(
+            np.arange(count), min(count, 1 + (count * order**2 << level + 2) // _CHUNK_ENTRIES)
+        )
+
+    def shares(self, coefficients: Array, p: float, level: int) -> Array:
+        """What each fibre adds to the integral."""
+        own, total = self.series @ coefficients, np.zeros(len(self.series))
+        for rows in self._chunks(level):
+            fibres, table, weights, _ = self._rule(own, rows, p, level)
+            q = (table @ own[fibres, :, None])[:, :, 0]
+            total += np.bincount(fibres, (weights * np.abs(q) ** p).sum(axis=1), len(total))
+        return total
+
     def taylor(self, coefficients: Array, p: float, level: int, smoothing: float) -> Taylor:
         own = self.series @ coefficients
         count, order = own.shape
         gradients, hessians = np.zeros((count, order)), np.zeros((count, order, order))
         value = mass = 0.0
-        step = max(1, _CHUNK_ENTRIES // (order * order << level + 2))
-        for start in range(0, count, step):
-            rows = np.arange(start, min(start + step, count))
+        for rows in self._chunks(level):
             fibres, table, weights, bends = self._rule(own, rows, p, level)
             q = (table @ own[fibres, :, None])[:, :, 0]
             powered = weights * (np.abs(q) + 1e-100) ** (p - 2)
@@ -155,3 +169,31 @@ class Fibres:
         own = self.series @ coefficients
         fibres, table, weights, _ = self._rule(own, np.arange(len(own)), p, level)
         return (table @ self.series[fibres]).reshape(weights.size, -1).T, weights.ravel()
+
+
+def adapted(
+    patch: Patch, basis: Orthonormal, coefficients: Array, p: float, level: int, tolerance: float
+) -> tuple[Fibres, float]:
+    """Fibres of a patch with two axes that crowd where a fibre touches the zero set of q.
+
+    A panel is halved while that changes its integral by `tolerance`. Also returns the error.
+    """
+
+    def integrals(low: Array, high: Array) -> Array:
+        shares = Fibres(patch, basis, panel_rule(patch, low, high)).shares(coefficients, p, level)
+        return np.asarray(shares.reshape(-1, PANEL_NODES).sum(axis=1))
+
+    cuts = np.sin(np.linspace(0, np.pi / 2, 2 * basis.kernel.degree + 7)) ** 2
+    low, high, error = cuts[:-1], cuts[1:], 0.0
+    done: list[list[Array]] = []
+    whole = integrals(low, high)
+    while len(low):
+        middle = (low + high) / 2
+        low, high = np.hstack([low, middle]), np.hstack([middle, high])
+        halves = integrals(low, high)
+        changes = np.tile(np.abs(halves.reshape(2, -1).sum(axis=0) - whole), 2)
+        settled = (changes < tolerance) | (len(done) > _MOST_HALVINGS or len(low) > _MOST_PANELS)
+        error += changes[settled].sum() / 2
+        done.append([low[settled], high[settled]])
+        low, high, whole = low[~settled], high[~settled], halves[~settled]
+    return Fibres(patch, basis, panel_rule(patch, *np.hstack(done))), error

@@ -23,12 +23,11 @@ from cdsym.arithmetic.precision import bits_for
 from cdsym.christoffel import CDKernel
 from cdsym.cones import exact
 from cdsym.cones.basis import Orthonormal, interpolant, well_spread
-from cdsym.cones.functionals import numeric_measure
+from cdsym.cones.functionals import kernel_for, numeric_measure
 from cdsym.cones.lp import polish, supremum
 from cdsym.cones.lp.newton import Descent, Fit, Integral
-from cdsym.cones.multipoint import kernel_for
 from cdsym.cones.patches import NoSupport, Patch, patches_of
-from cdsym.cones.results import Minimum, Several, compared
+from cdsym.cones.results import Minimum, Several, Status, compared
 from cdsym.cones.search import spread_nodes
 from cdsym.convex import check_solver
 from cdsym.errors import InputError, UndecidedError
@@ -90,9 +89,8 @@ class _Problem:
             unit = balls.number(10) ** -(precision if isinstance(precision, int) else 15)
             both = exact.to_rationals(np.array([own, (own * (unit + error)).mid()]))
         shown, size = exact.delivered(both, precision).tolist()
-        if error > 1e-8:
-            return LpMinimum(shown, "inaccurate", evidence, precision, None, polynomial, size)
-        return LpMinimum(shown, "optimal", evidence, precision, None, polynomial, size)
+        status: Status = "inaccurate" if error > 1e-8 else "optimal"
+        return LpMinimum(shown, status, evidence, precision, None, polynomial, size)
 
     @property
     def _closed_evidence(self) -> Evidence:
@@ -103,11 +101,11 @@ class _Problem:
     def closed_form(self, point: Points) -> LpMinimum | None:
         """The result where a formula gives it."""
         kernel, precision = self.kernel, self.precision
-        if self.p == 2 or not self.degree or not kernel.contains(point)[0]:
-            if self.degree or self.p != math.inf:
-                value = kernel.christoffel(point, 15 if precision == "float" else precision)[0]
-                root = partial(kernel.optimal_polynomial, point, precision)
-                return self._result(value, 0, root, self._closed_evidence)
+        only_constants = not self.degree and self.p != math.inf
+        if self.p == 2 or only_constants or not kernel.contains(point)[0]:
+            value = kernel.christoffel(point, 15 if precision == "float" else precision)[0]
+            root = partial(kernel.optimal_polynomial, point, precision)
+            return self._result(value, 0, root, self._closed_evidence)
         if self.p != math.inf:
             return None
         import sympy
@@ -185,7 +183,8 @@ class _Problem:
                 return self._from_balls(found.lower, found.coefficients)
         if self.precision != "float":
             raise UndecidedError(
-                "at p = ∞, digits need a support on the line, a ball, a box or a simplex; ask for floats"
+                "at p = ∞, digits need a support on the line, a ball, a box or a simplex"
+                "; ask for floats"
             )
         return self.by_cvxpy(point)
 
@@ -277,8 +276,8 @@ def lp_christoffel(
             result = replace(result, cross_check=compared(both[0].value, both[1].value))
         if precision is not None and result.status == "inaccurate":
             raise UndecidedError(
-                f"the minimum is {result.value!r} ± {result.error:.1e}, short of the precision asked "
-                "for; omit precision to get this estimate"
+                f"the minimum is {result.value!r} ± {result.error:.1e}, short of the precision "
+                "asked for; omit precision to get this estimate"
             )
         return result
 

@@ -9,14 +9,14 @@ import numpy as np
 from cdsym import convex
 from cdsym.arithmetic import Array
 from cdsym.cones.basis import Orthonormal
-from cdsym.cones.lp.fibres import Atoms, Fibres, Taylor
+from cdsym.cones.lp.fibres import Atoms, Fibres, Taylor, adapted
+from cdsym.cones.lp.rules import outer_rule
 from cdsym.cones.patches import Patch
 from cdsym.errors import UndecidedError
 from cdsym.limits import check_size
 
 MAX_FIBRE_ENTRIES = 2 * 10**7
-_MOST_FIBRES = {2: 4096}
-_MOST_FIBRES_BEYOND = 20_000
+_MOST_FIBRES = 20_000
 _FIRST_LEVEL, _LAST_LEVEL = 3, 8
 _GOAL = 2e-9
 _MOST_STEPS = 80
@@ -50,36 +50,43 @@ class Integral:
 
     def can_afford(self, count: int) -> bool:
         """Whether `count` fibres along each outer axis are within the limits."""
-        dim = max(patch.dim for patch in self.patches)
-        few = count ** (dim - 1) <= _MOST_FIBRES.get(dim, _MOST_FIBRES_BEYOND)
-        return few and self._entries(count) <= MAX_FIBRE_ENTRIES
+        return (
+            self._fibre_count(count) <= _MOST_FIBRES and self._entries(count) <= MAX_FIBRE_ENTRIES
+        )
 
     def parts(self, count: int) -> list[Atoms | Fibres]:
         if count not in self._parts:
-            swept = [Fibres(patch, self.basis, count) for patch in self.patches if patch.dim]
+            swept = [Fibres(p, self.basis, outer_rule(p, count)) for p in self.patches if p.dim]
             self._parts[count] = [*self.atoms, *swept]
         return self._parts[count]
-
-    def taylor(
-        self, coefficients: Array, p: float, count: int, level: int, smoothing: float
-    ) -> Taylor:
-        with np.errstate(over="ignore", invalid="ignore"):
-            parts = [part.taylor(coefficients, p, level, smoothing) for part in self.parts(count)]
-            return reduce(Taylor.plus, parts)
 
 
 class Descent:
     """The minimisation at one point x, where the basis has the values `at_x`."""
+
+    # The integral at the last minimum, the gain still expected there, and a rule for cvxpy.
+    here: Taylor
+    gain: float
+    rough: list[Atoms | Fibres]
 
     def __init__(self, integral: Integral, at_x: Array) -> None:
         self.integral, self.at_x = integral, at_x
         self.coefficients = at_x / np.abs(at_x).max()
         self.coefficients /= np.linalg.norm(self.coefficients)
         self.free = np.linalg.qr(self.coefficients[:, None], "complete")[0][:, 1:]
-        self.count, self.level, self.smoothing = integral.first_count, _FIRST_LEVEL, 0.0
+        self.parts, self.level, self.smoothing = (
+            integral.parts(integral.first_count),
+            _FIRST_LEVEL,
+            0.0,
+        )
 
-    def _taylor(self, coefficients: Array, p: float) -> Taylor:
-        return self.integral.taylor(coefficients, p, self.count, self.level, self.smoothing)
+    def _taylor(self, coefficients: Array, p: float, smooth: bool = True) -> Taylor:
+        with np.errstate(over="ignore", invalid="ignore"):
+            terms = [
+                part.taylor(coefficients, p, self.level, self.smoothing * smooth)
+                for part in self.parts
+            ]
+            return reduce(Taylor.plus, terms)
 
     def _minimize(self, p: float, tolerance: float) -> tuple[Taylor, float]:
         """Damped Newton steps along q(x) = const; the last integral and the gain still expected."""
@@ -97,8 +104,10 @@ class Descent:
                 there = self._taylor(trial, p)
                 # Within the noise of the rule, the slope tells more than the value.
                 level = abs(there.value - here.value) < 1e-9 * here.value
-                flatter = np.linalg.norm(self.free.T @ there.gradient) < np.linalg.norm(slopes) / 2
-                if there.value < here.value + 0.1 * p * (slopes @ step) or (level and flatter):
+                if there.value < here.value + 0.1 * p * (slopes @ step) or (
+                    level
+                    and np.linalg.norm(self.free.T @ there.gradient) < np.linalg.norm(slopes) / 2
+                ):
                     break
                 if gain < 1e-13:
                     return here, gain
@@ -123,39 +132,59 @@ class Descent:
             self._minimize(p, self.smoothing / 100)
 
     def _log_value(self, coefficients: Array) -> float:
-        p = self.integral.p
-        value = self.integral.taylor(coefficients, p, self.count, self.level, 0).value
-        return math.log(value) - p * math.log(coefficients @ self.at_x)
+        value = self._taylor(coefficients, self.integral.p, smooth=False).value
+        return math.log(value) - self.integral.p * math.log(coefficients @ self.at_x)
+
+    def _change(self, tolerance: float) -> float:
+        """Minimise under the present rule; how much the minimum moved."""
+        before = self.here.value
+        self.here, self.gain = self._minimize(self.integral.p, tolerance)
+        return float(abs(self.here.value / before - 1))
+
+    def _refine_along(self) -> float:
+        """Halve the step along the fibres; the error that is left."""
+        change = 1.0
+        while self.level < _LAST_LEVEL and change > _GOAL / 10:
+            self.level += 1
+            change = self._change(1e-19)
+        return change
+
+    def _adapt(self, tolerance: float) -> float:
+        """Fit the fibres of surfaces to the zeros of q, and minimise again; the error left."""
+        error, parts = 0.0, list(self.parts)
+        for i, part in enumerate(parts):
+            if part.patch.dim == 2:
+                how = self.integral.p, self.level, tolerance * self.here.value
+                parts[i], own = adapted(part.patch, self.integral.basis, self.coefficients, *how)
+                error += own / self.here.value
+        self.parts = parts
+        self._change(1e-16)
+        return error
+
+    def _refine_across(self) -> float:
+        """Double the fibres along every other axis, within the limits; the error that is left."""
+        count, changes = self.integral.first_count, [1.0, 1.0]
+        # One small change can be luck, since the error of a kink oscillates.
+        while max(changes[-1], changes[-2] / 4) > _GOAL and self.integral.can_afford(2 * count):
+            count *= 2
+            self.parts = self.integral.parts(count)
+            changes.append(self._change(1e-14))
+        return max(changes[-1], changes[-2] / 4)
 
     def run(self) -> Fit:
         """Refine along the fibres and then across them, until the minimum stays put."""
         self._approach()
-        p, patches = self.integral.p, self.integral.patches
-        here, gain = self._minimize(p, 1e-19)
-        along = across = 0.0
-
-        def refined() -> float:
-            nonlocal here, gain
-            before = here.value
-            here, gain = self._minimize(
-                p, 1e-19 if self.count == self.integral.first_count else 1e-14
-            )
-            return float(abs(here.value / before - 1))
-
-        while any(patch.dim for patch in patches) and self.level < _LAST_LEVEL:
-            self.level += 1
-            if (along := refined()) < _GOAL / 10:
-                break
-        if any(patch.dim > 1 for patch in patches):
-            self.level, changes = self.level - 1, [1.0]
-            # One small change can be luck, since the error of a kink oscillates.
-            while (across := max(changes[-1], changes[max(-2, -len(changes))] / 4)) > _GOAL:
-                if not self.integral.can_afford(2 * self.count):
-                    break
-                self.count *= 2
-                changes.append(refined())
-        lost = abs(here.mass / self.integral.mass - 1)
-        error = along + across + gain + lost + self.smoothing + 1e-14 * p * len(self.at_x)
+        p, dim = self.integral.p, max(patch.dim for patch in self.integral.patches)
+        self.here, self.gain = self._minimize(p, 1e-19)
+        error = self._refine_along() if dim else 0.0
+        self.level -= dim > 1
+        if dim == 2:
+            self._adapt(1e-7)
+        self.rough = self.parts
+        if dim > 1:
+            error += self._adapt(_GOAL / 50) if dim == 2 else self._refine_across()
+        lost = abs(self.here.mass / self.integral.mass - 1)
+        error += self.gain + lost + self.smoothing + 1e-14 * p * len(self.at_x)
         return Fit(self.coefficients, self._log_value(self.coefficients), error)
 
     def by_cvxpy(self, fit: Fit) -> Fit:
@@ -163,8 +192,7 @@ class Descent:
         import cvxpy
 
         p, level = self.integral.p, max(self.level - 1, _FIRST_LEVEL)
-        count = min(self.count, 4 * self.integral.first_count)
-        rules = [part.nodes(fit.coefficients, p, level) for part in self.integral.parts(count)]
+        rules = [part.nodes(fit.coefficients, p, level) for part in self.rough]
         values, weights = (np.hstack(side) for side in zip(*rules, strict=True))
         rows = (values * weights ** (1 / p)).T
         sizes = np.linalg.norm(rows, axis=1) ** p

@@ -32,15 +32,13 @@ _MOST_STEPS = 200
 
 def _constrained_step(
     gradient: Array, hessian: Array, normals: Array, misses: Array, balls: Balls
-) -> tuple[Array, Array]:
-    """The Newton step d with normalsᵀd = misses, and the multipliers."""
-    # A minimiser need not be unique; this leaves the flat directions alone.
-    floor = balls.eye(len(hessian)) * balls.number(2) ** -(balls.bits // 2) * magnitude(gradient)
+) -> Array:
+    """The Newton step d with normalsᵀd = misses."""
     corner = balls.zeros(len(misses), len(misses))
-    system = balls.midpoint(np.block([[hessian + floor, normals], [normals.T, corner]]))
+    system = balls.midpoint(np.block([[hessian, normals], [normals.T, corner]]))
     right = balls.midpoint(np.hstack([-gradient, misses]))
     solution = balls.midpoint(balls.solve(system, right[:, None])[:, 0])
-    return solution[: len(hessian)], solution[len(hessian) :]
+    return solution[: len(hessian)]
 
 
 class CurvePolish:
@@ -104,11 +102,12 @@ class CurvePolish:
         powered = balls.midpoint(weights * sizes ** (p - 2))
         gradient = balls.matmul(values, (powered * q)[:, None])[:, 0]
         hessian = balls.matmul(values * (powered * bends), values.T)
+        # A minimiser need not be unique; damping leaves the flat directions alone.
+        size = magnitude(gradient) / magnitude(self.coefficients)
+        hessian = hessian + balls.eye(len(hessian)) * size * balls.number(2) ** -(2 << level)
         pinned = self._independent(self.atoms[:, self.pinned])
         misses = np.hstack([balls.zeros(1), -self._heights(pinned)])
-        step, _ = _constrained_step(
-            gradient, hessian, np.column_stack([at_x, pinned]), misses, balls
-        )
+        step = _constrained_step(gradient, hessian, np.column_stack([at_x, pinned]), misses, balls)
         value = (powered * q * q).sum() / self._heights(at_x[:, None])[0] ** p
         self.coefficients = balls.midpoint(self.coefficients + step)
         return value.mid(), magnitude(step) / magnitude(self.coefficients)
@@ -163,7 +162,7 @@ def even_power(
             graded_exponents(dim, 2 * degree), graded_exponents(dim, power * degree)
         )
         localized = balls.matmul(moments[places], balls.array(product))[:, 0]
-        return exact.hankel(localized, dim, degree)[np.ix_(standard, standard)]
+        return np.asarray(exact.hankel(localized, dim, degree)[np.ix_(standard, standard)])
 
     column = balls.solve(form(at_x[:, 0], 0), at_x)[:, 0]
     column = balls.midpoint(column / (column * at_x[:, 0]).sum())
@@ -172,7 +171,7 @@ def even_power(
             matrix = form(column, power - 2)
             gradient = balls.matmul(matrix, column[:, None])[:, 0]
             value = (gradient * column).sum()
-            step, _ = _constrained_step(gradient, matrix * (power - 1), at_x, balls.zeros(1), balls)
+            step = _constrained_step(gradient, matrix * (power - 1), at_x, balls.zeros(1), balls)
             decrement = abs((gradient * step).sum() / value).mid() * power
             column = balls.midpoint(column + step / (1 + decrement.sqrt()))
             if not value.rel_accuracy_bits() > 2 * bits:

@@ -8,6 +8,8 @@ import numpy as np
 from cdsym.arithmetic import Arithmetic, Array, Balls, Floats
 from cdsym.cones.patches import Patch, pi
 
+PANEL_NODES = 6
+
 
 class Pieces(NamedTuple):
     """Subintervals of [0, 1], and whether q vanishes at their ends."""
@@ -27,7 +29,7 @@ class Rule(NamedTuple):
 
 
 def _tanh_sinh(level: int, bits: float, arithmetic: Arithmetic) -> tuple[Array, Array]:
-    """Nodes in (0, 1) that come within 2^−bits of the ends, and weights. Reversed, they are 1 − t."""
+    """Nodes t that come within 2^−bits of 0 and 1, and weights. Reversed, they are 1 − t."""
     count = math.ceil(math.asinh(bits * math.log(2) / math.pi) * 2**level)
     steps = arithmetic.array(np.arange(-count, count + 1) / 2**level)
     nodes = 1 / (1 + np.exp(-pi(arithmetic) * np.sinh(steps)))
@@ -48,6 +50,14 @@ def _near_a_zero(nodes: Array, weights: Array, p: Any, bits: int) -> Array:
     return change
 
 
+def _beta_scale(powers: tuple[Any, Any], arithmetic: Arithmetic) -> Any:
+    """The factor that gives u^a (1 − u)^b the mass one."""
+    with Balls(getattr(arithmetic, "bits", 64) + 32) as balls:
+        x, y = (balls.number(power) + 1 for power in powers)
+        scale = (x + y).gamma() / x.gamma() / y.gamma()
+    return arithmetic.number(scale)
+
+
 def piecewise_rule(
     patch: Patch, pieces: Pieces, p: Any, level: int, arithmetic: Arithmetic
 ) -> Rule:
@@ -59,12 +69,9 @@ def piecewise_rule(
     lengths = (pieces.high - pieces.low)[:, None]
     placed, masses = pieces.low[:, None] + lengths * nodes, lengths * weights
     if a != 0 or b != 0:
-        with Balls(bits + 32) as balls:
-            x, y = (balls.number(power) + 1 for power in patch.powers[-1])
-            scale = (x + y).gamma() / x.gamma() / y.gamma()
         # The distance to the far end is formed without cancellation.
         rest = (1 - pieces.high)[:, None] + lengths * nodes[::-1]
-        masses = masses * placed**a * rest**b * arithmetic.number(scale)
+        masses = masses * placed**a * rest**b * _beta_scale(patch.powers[-1], arithmetic)
     change = _near_a_zero(nodes, weights, p, bits)
     bends = p - 1 + np.where(pieces.zero_at_low[:, None], change, 0)
     return Rule(placed, masses, bends + np.where(pieces.zero_at_high[:, None], change[::-1], 0))
@@ -82,3 +89,18 @@ def outer_rule(patch: Patch, count: int) -> tuple[Array, Array]:
         nodes = np.vstack([np.repeat(nodes, count, axis=1), np.tile((own + 1) / 2, len(weights))])
         weights = np.kron(weights, masses / masses.sum())
     return nodes, weights
+
+
+def panel_rule(patch: Patch, low: Array, high: Array) -> tuple[Array, Array]:
+    """A Gauss rule on each panel of the first axis; one at an end takes in the weight there."""
+    from scipy.special import roots_jacobi
+
+    a, b = map(Floats().number, patch.powers[0])
+    rules = np.array([roots_jacobi(PANEL_NODES, *powers) for powers in ((0, 0), (0, a), (b, 0))])
+    own, masses = rules[(low == 0) + 2 * (high == 1)].transpose(1, 0, 2)
+    halves = (high - low)[:, None] / 2
+    nodes = low[:, None] + halves * (own + 1)
+    left = np.where(low[:, None] == 0, halves, nodes) ** a
+    right = np.where(high[:, None] == 1, halves, 1 - nodes) ** b
+    weights = masses * halves * left * right * _beta_scale(patch.powers[0], Floats())
+    return nodes.reshape(1, -1), weights.ravel()

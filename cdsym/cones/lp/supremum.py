@@ -137,8 +137,9 @@ def exchange(
         ordered = sorted(
             (t for t in candidates if abs(heights[t]) > 0.5), key=lambda t: 1 / (t - x)
         )
-        runs = itertools.groupby(ordered, lambda t: (heights[t] > 0) ^ (t < x and degree % 2 == 1))
-        reference = [max(run, key=lambda t: abs(heights[t])) for _, run in runs]
+        signed = [((heights[t] > 0) ^ (t < x and degree % 2 == 1), t) for t in ordered]
+        runs = itertools.groupby(signed, lambda pair: pair[0])
+        reference = [max((abs(heights[t]), t) for _, t in run)[1] for _, run in runs]
         if len(reference) != degree + 1:
             break
     raise UndecidedError("the exchange of extreme points did not settle")

@@ -1,0 +1,191 @@
+"""L^p Christoffel functions against closed forms, linear programs and plain quadrature."""
+
+import math
+import pickle
+
+import mpmath
+import numpy as np
+import pytest
+import sympy
+from oracles import assert_agrees, exponents
+from scipy.optimize import brentq, linprog
+from sympy import Rational
+
+import cdsym as cd
+
+X, Y = sympy.symbols("x y")
+U = cd.Interval()
+TWO_PIECES = cd.Mixture([(1, cd.Interval(-1, "-1/2")), (1, cd.Interval("1/2", 1))])
+
+
+@pytest.mark.parametrize("precision", ["float", 60])
+@pytest.mark.parametrize(
+    ("degree", "x", "p", "expected"),
+    [
+        (1, 1, 1, sympy.sqrt(2) - 1),
+        (2, 0, 1, 2 ** Rational(2, 3) - 1),
+        (3, 0, 1, 2 ** Rational(2, 3) - 1),
+        (1, 1, 4, sympy.CRootOf(256 * X**3 - 113 * X**2 + 18 * X - 1, 0)),
+        (
+            4,
+            "1/3",
+            2,
+            1 / sum((2 * k + 1) * sympy.legendre(k, Rational(1, 3)) ** 2 for k in range(5)),
+        ),
+        (5, 2, math.inf, Rational(1, 362)),
+        (5, "1/2", "inf", 1),
+        (0, 3, 1.5, 1),
+    ],
+)
+def test_known_values(degree, x, p, expected, precision):
+    assert_agrees(cd.lp_christoffel(U, degree, x, p, precision).value, expected, precision)
+
+
+def test_exact_results():
+    assert cd.lp_christoffel(U, 2, 0, 2).value == Rational(4, 9)
+    assert cd.lp_christoffel(cd.Disk(), 2, (3, 4), sympy.oo).value == Rational(1, 49)
+    assert cd.lp_christoffel(cd.Circle(), 2, (0, 0), 3).value == 0
+    with pytest.raises(cd.UndecidedError, match="closed form"):
+        cd.lp_christoffel(U, 2, 0, 3, precision="exact")
+
+
+@pytest.mark.parametrize(
+    ("measure", "density", "ends", "degree", "p"),
+    [
+        (U, lambda t: 0.5, [-1, 1], 20, 1),
+        (U, lambda t: 0.5, [-1, 1], 6, 1.5),
+        (U, lambda t: 0.5, [-1, 1], 4, 40),
+        (cd.Arcsine(), lambda t: 1 / mpmath.pi / mpmath.sqrt(1 - t * t), [-1, 1], 4, 1),
+        (U.weighted("1 + x"), lambda t: (1 + t) / 2, [-1, 1], 3, 3),
+        (cd.Normal(), mpmath.npdf, [-14, 14], 3, 1.25),
+        (cd.Density("exp(x)", [(0, 1)]), lambda t: mpmath.exp(t) / (mpmath.e - 1), [0, 1], 3, 1),
+    ],
+)
+def test_the_condition_for_a_minimum(measure, density, ends, degree, p):
+    """∫|q|^(p−1) sign(q) r dμ = value · r(x) for every r, and q itself has that integral."""
+    result = cd.lp_christoffel(measure, degree, 0.3, p)
+    with mpmath.workdps(25):
+        coefficients = [mpmath.mpf(c) for c in sympy.Poly(result.polynomial, X).all_coeffs()]
+        zeros = [
+            z.real for z in np.roots([*map(float, coefficients)]) if ends[0] < z.real < ends[1]
+        ]
+        cuts = sorted([*ends, *zeros])
+
+        def against(r):
+            def integrand(t):
+                q = mpmath.polyval(coefficients, t)
+                return mpmath.sign(q) * abs(q) ** (p - 1) * r(t) * density(t)
+
+            return float(mpmath.quad(integrand, cuts, maxdegree=5))
+
+        assert against(lambda t: mpmath.polyval(coefficients, t)) == pytest.approx(
+            result.value, rel=1e-8
+        )
+        for k in (0, degree):
+            assert against(lambda t, k=k: t**k) == pytest.approx(result.value * 0.3**k, abs=1e-7)
+
+
+@pytest.mark.parametrize(("p", "dim"), [(1, 2), (1.5, 2), (3, 2), (4, 3)])
+def test_the_centre_of_a_ball_within_the_reported_error(p, dim):
+    # By symmetry q = 1 − a·s for s = |x|², whose law has the density (d/2) s^(d/2 − 1).
+    def integral(a, power, tilt):
+        def integrand(s):
+            q = 1 - a * s
+            return dim / 2 * s ** (dim / 2 - 1 + tilt) * abs(q) ** power * mpmath.sign(q) ** tilt
+
+        return float(mpmath.quad(integrand, [0, 1 / a, 1]))
+
+    expected = integral(brentq(integral, 1.01, 3, (p - 1, 1), xtol=1e-13), p, 0)
+    result = cd.lp_christoffel(cd.Ball(dim), 2, (0,) * dim, p, precision="float")
+    assert abs(result.value - expected) <= result.error + 1e-14 < 1e-8 * expected
+
+
+def test_even_powers_from_moments_agree_with_quadrature():
+    triangle, x = cd.Simplex(2), ("1/3", "1/5")
+    digits = cd.lp_christoffel(triangle, 2, x, 4, precision=30)
+    assert cd.lp_christoffel(triangle, 2, x, 4).value == pytest.approx(
+        float(digits.value), rel=1e-9
+    )
+    moments = cd.Moments({(k,): Rational(1 - k % 2, k + 1) for k in range(5)})
+    assert cd.lp_christoffel(moments, 1, 1, 4).value == pytest.approx(0.134710644695282, rel=1e-10)
+
+
+@pytest.mark.parametrize("p", [1, math.inf])
+def test_atoms_against_a_linear_program(p):
+    points, x = cd.Disk().sample(60, seed=1), (0.9, 0.5)
+    table = np.array([[math.prod(t**e) for e in exponents(2, 3)] for t in [*points, np.array(x)]])
+    slack = np.eye(60) if p == 1 else np.ones((60, 1))
+    expected = linprog(
+        np.r_[np.zeros(10), slack.mean(axis=0)],
+        A_ub=np.block([[table[:-1], -slack], [-table[:-1], -slack]]),
+        b_ub=np.zeros(120),
+        A_eq=[np.r_[table[-1], 0 * slack[0]]],
+        b_eq=[1],
+        bounds=(None, None),
+    ).fun
+    result = cd.lp_christoffel(points, 3, x, p, cross_check=True)
+    assert result.value == pytest.approx(expected, rel=1e-8)
+    if p == 1:
+        assert float(cd.lp_christoffel(points, 3, x, 1, 25).value) == pytest.approx(
+            expected, rel=1e-9
+        )
+
+
+@pytest.mark.parametrize("precision", ["float", 50])
+def test_the_supremum_over_two_intervals(precision):
+    # In s = x² the support is [1/4, 1], and 0 lies at 5/3 of its half-length from the middle.
+    result = cd.lp_christoffel(TWO_PIECES, 6, 0, "inf", precision)
+    assert_agrees(result.value, 1 / sympy.chebyshevt(3, Rational(5, 3)), precision)
+
+
+@pytest.mark.parametrize(
+    ("measure", "degree", "x", "p"),
+    [
+        (U, 5, 0.3, 1),
+        (U, 5, 2, 3),
+        (U, 4, 0.3, 2),
+        (cd.Circle(), 2, (0.6, 0.8), 1),
+        (cd.Disk(), 1, (0.6, 0.7), 1),
+        (TWO_PIECES, 5, 0.1, "inf"),
+        (cd.Simplex(2), 2, (1, 0.5), "inf"),
+        (cd.Box([(0, 1), (0, 2)]), 2, (-0.5, 2.5), "inf"),
+    ],
+)
+def test_cvxpy_agrees(measure, degree, x, p):
+    result = pickle.loads(pickle.dumps(cd.lp_christoffel(measure, degree, x, p, cross_check=True)))
+    assert result.cross_check["cvxpy"] == pytest.approx(result.value, rel=1e-6)
+    at = dict(zip(measure.variables, np.atleast_1d(x), strict=True))
+    assert float(result.polynomial.subs(at)) == pytest.approx(1, rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    "measure",
+    [
+        cd.Torus(),
+        cd.Sphere(3, (1, 0, 0), 2),
+        cd.Polygon([(0, 0), (2, 0), (2, 1), (1, 1), (1, 2), (0, 2)]),
+        cd.Simplex(2, [1, "-1/2", 0]),
+        cd.Product(cd.Empirical([0, 1, 3]), cd.Jacobi(1, 2)),
+        cd.Mixture([(1, cd.Disk()), (2, cd.Empirical([(2, 0)]))]),
+        U.pushforward([X, X**2]),
+    ],
+)
+def test_quadrature_follows_the_measure(measure):
+    x = measure.sample(1, seed=0)[0]
+    value = cd.lp_christoffel(measure, 1, x, 4).value
+    assert value == pytest.approx(float(cd.lp_christoffel(measure, 1, x, 4, 12).value), rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("measure", "p", "message"),
+    [
+        (U, 0.5, "at least 1"),
+        (U, 1e6, "limit"),
+        (U, math.nan, "finite"),
+        (cd.Moments({(0,): 1, (1,): 0, (2,): 1}), 3, "support"),
+        (cd.Interval(0, sympy.Symbol("b")), 3, "symbolic"),
+    ],
+)
+def test_bad_input(measure, p, message):
+    with pytest.raises(cd.InputError, match=message):
+        cd.lp_christoffel(measure, 1, 0, p)
