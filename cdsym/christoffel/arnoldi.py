@@ -40,14 +40,19 @@ class Fit:
         return self.rank == monomial_count(len(self.recurrence.center), len(self.weakest))
 
 
+def left_singular(wide: Array) -> tuple[Array, Array]:
+    """All left singular vectors (rows) of a matrix, and its singular values."""
+    _, values, vectors = np.linalg.svd(np.asarray(np.linalg.qr(wide.T, mode="r")))
+    return vectors, values
+
+
 def _directions(products: Array, most: int, singular: bool) -> tuple[Array, Array]:
     """Left singular vectors (rows) and values; from the Gram matrix where that is accurate."""
     if not singular and most:
         squares, vectors = np.linalg.eigh(products @ products.T)
         if squares[-most] > 1e-6 * squares[-1]:
             return vectors[:, ::-1].T, np.sqrt(squares[::-1][:most])
-    vectors, values, _ = np.linalg.svd(np.linalg.qr(products.T, mode="r").T)
-    return vectors.T, values
+    return left_singular(products)
 
 
 def _choose(products: Array, monomials: int, room: int, floor: float) -> tuple[Array, Array, float]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from cdsym.arithmetic import Array, Balls, Floats, with_enough_bits
 from cdsym.arithmetic.floats import LongFloats
+from cdsym.christoffel.arnoldi import left_singular
 from cdsym.measures.points import Points
 
 # Plain float64 will do if it loses no more than this factor to cancellation.
@@ -45,12 +46,12 @@ class Axes:
         units = np.ldexp(1.0, np.frexp(np.where(sizes > 0, sizes, sizes.max()))[1] - 1)
         scaled = offsets / units[:, None]
         scaled -= scaled.mean(axis=1, keepdims=True)
-        rotation, widths, _ = np.linalg.svd(np.linalg.qr(scaled.T, mode="r").T)
+        rotation, widths = left_singular(scaled)
         widths = widths / np.sqrt(len(points))
         least = widths[widths > 1e-15].min(initial=1.0) * _HARMLESS_LOSS
         thin = (spreads / units).max() > least
         far = (np.abs(center) / units)[spreads > 0].max(initial=0) > least
-        return Axes(center, units, rotation.T if thin else None, thin or far)
+        return Axes(center, units, rotation if thin else None, thin or far)
 
     def turned(self, offsets: Array) -> Array:
         """Differences of points (columns) in these coordinates."""

@@ -8,7 +8,7 @@ import numpy as np
 from cdsym.arithmetic import EPSILON, Array, Floats
 from cdsym.arithmetic.floats import LongFloats, accurate_columns, column_squares, rounding_errors
 from cdsym.christoffel.passes import Sample, chunk_rows, scores
-from cdsym.christoffel.sketch import SketchBasis
+from cdsym.christoffel.sketch import SketchBasis, Tally
 from cdsym.measures.points import Points
 
 # The Gram matrix may be off by this much, relative to itself; evaluation has the rest of 1e-8.
@@ -69,11 +69,9 @@ class CloudBasis:
         """The same basis, evaluated slowly and with a few more bits."""
         return replace(self, sketch=replace(self.sketch, kind=LongFloats))
 
-    def gram_error(self, gram: Array, sample: Sample, own_weights: Array, mass: float) -> float:
-        """How far from orthonormal rounding has left the basis, estimated on `sample`.
-
-        `gram` is that of the sketch's basis. It and all weights are yet to be divided by `mass`.
-        """
+    def gram_error(self, tally: Tally, sample: Sample, own_weights: Array) -> float:
+        """How far from orthonormal the rounding in `tally` leaves the basis, judged on `sample`."""
+        gram, mass = tally.gram, tally.mass
         compute = partial(self.sketch.values, sample.points, slice(None))
         plain = compute(Floats())
         weights, random = sample.weights, np.random.default_rng(0)

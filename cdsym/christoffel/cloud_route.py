@@ -10,11 +10,13 @@ The rank does not depend on the precision of the results.
 
 import copy
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from cdsym.arithmetic import Array, Floats
+from cdsym.arithmetic.floats import LongFloats
 from cdsym.christoffel.cloud_basis import ALLOWED_GRAM_ERROR, CloudBasis
 from cdsym.christoffel.cloud_rank import FloatRank
 from cdsym.christoffel.direct_basis import DirectBasis, direct_basis, inverse_factor
@@ -132,30 +134,35 @@ class CloudRoute(MomentRoute):
 
     # Values in float precision
 
-    def _mass(self, tally: Tally) -> float:
-        return tally.mass if self.atoms.normalize else 1.0
-
-    def _gram_error(self, basis: CloudBasis) -> float:
+    def _gram_error(self, basis: CloudBasis, tally: Tally) -> float:
         assert self._survey
-        sketch, tally = self._survey
-        sample = sketch.sample.joined(self.atoms, tally.rows[tally.oddness <= 1])
+        sample = self._survey[0].sample.joined(self.atoms, tally.rows[tally.oddness <= 1])
         own_weights = given_weights(self.atoms, sample.rows)
         with np.errstate(all="ignore"):
-            return basis.gram_error(tally.gram, sample, own_weights, self._mass(tally))
+            return basis.gram_error(tally, sample, own_weights)
+
+    @property
+    def _sketch_spans(self) -> bool:
+        """Whether the sketch's basis is a sound basis for the whole cloud, with no exception."""
+        if not self._survey or len(self._survey[1].exceptional):
+            return False
+        return self._survey[0].fit.hilbert_function == self.hilbert_function
 
     @cached_property
     def _corrected(self) -> CloudBasis | None:
-        """The sketch's basis made orthonormal, if it spans the right space on the whole cloud."""
-        if not self._survey or len(self._survey[1].exceptional):
+        """The sketch's basis made orthonormal; a pass in long floats is the second attempt."""
+        if not (self._survey and self._sketch_spans):
             return None
         sketch, tally = self._survey
-        if sketch.fit.hilbert_function != self.hilbert_function:
-            return None
-        correction = inverse_factor(tally.gram / self._mass(tally))
-        if correction is None:
-            return None
-        basis = CloudBasis(sketch.basis, correction)
-        return basis if self._gram_error(basis) <= ALLOWED_GRAM_ERROR else None
+        for kind in dict.fromkeys([sketch.kind, LongFloats]):
+            measured = replace(sketch.basis, kind=kind)
+            tally = tally if kind is sketch.kind else measured.tally(self.atoms)
+            correction = inverse_factor(tally.gram / tally.mass)
+            if correction is None or len(tally.exceptional):
+                break
+            if self._gram_error(CloudBasis(measured, correction), tally) <= ALLOWED_GRAM_ERROR:
+                return CloudBasis(sketch.basis, correction)
+        return None
 
     @cached_property
     def summary(self) -> SummaryRoute | None:
@@ -163,10 +170,10 @@ class CloudRoute(MomentRoute):
         if not self._survey or len(self.cloud) < 3 * self.hilbert_function[-1]:
             return None
         sketch, tally = self._survey
-        if inverse_factor(tally.gram) is None:
+        if inverse_factor(tally.gram) is None or (self._sketch_spans and not self._corrected):
             return None
         route = SummaryRoute(self, self.atoms, sketch, tally)
-        route.error = self._gram_error(route.float_basis) + route.float_basis.slack
+        route.error = self._gram_error(route.float_basis, tally) + route.float_basis.slack
         return route if route.error <= ALLOWED_GRAM_ERROR else None
 
     @cached_property

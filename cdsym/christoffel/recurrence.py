@@ -113,7 +113,7 @@ def from_moments(
         products = [
             balls.matmul(
                 basis[:lower, :lower].T,
-                balls.matmul(sum(m * c for m, c in zip(shifted, weights, strict=True)), basis),
+                balls.matmul(np.tensordot(weights, np.array(shifted), 1), basis),
             )
             for weights in linear.T
         ]

@@ -32,7 +32,7 @@ _ENLARGEMENTS = 3
 
 @dataclass(frozen=True)
 class Tally:
-    """The Gram matrix over the ordinary points, the mass of all, and the rows that stand out.
+    """The Gram matrix over the ordinary points, yet to be divided by `mass`, and the odd rows.
 
     `violated` says that some point breaks a relation. `oddness` is above 1 for exceptional rows.
     All of those are kept, and the oddest others.
@@ -96,7 +96,13 @@ class SketchBasis:
         limits = np.ones(0) if self.limits is None else self.limits
         return np.asarray((residuals / limits[:, None]).max(axis=0, initial=0))
 
-    def tally(self, points: Points, rows: slice, weights: Array | None, first: int) -> Tally:
+    def tally(self, atoms: Empirical) -> Tally:
+        """One pass over all atoms."""
+        step = chunk_rows(self.recurrence.ends[-1])
+        tally = summarize(atoms, self._chunk_tally, Tally.merge, step)
+        return tally if atoms.normalize else replace(tally, mass=1.0)
+
+    def _chunk_tally(self, points: Points, rows: slice, weights: Array | None, first: int) -> Tally:
         values, squares, residuals = self.inspect(points, rows)
         leverages = squares * (1 if weights is None else weights) / self.mass
         violations = self.violation(residuals)
@@ -192,7 +198,7 @@ def survey(
         sketch = _steadiest(sample, first, degree)
         if sketch is None:
             return None
-        tally = summarize(atoms, sketch.basis.tally, Tally.merge, chunk_rows(sketch.fit.rank))
+        tally = sketch.basis.tally(atoms)
         for _ in range(_ENLARGEMENTS):
             if not len(tally.exceptional):
                 break
@@ -201,5 +207,5 @@ def survey(
             if larger is None or not larger.instability <= max(_STABLE, 2 * sketch.instability):
                 break
             sketch = larger
-            tally = summarize(atoms, sketch.basis.tally, Tally.merge, chunk_rows(sketch.fit.rank))
+            tally = sketch.basis.tally(atoms)
     return sketch, tally

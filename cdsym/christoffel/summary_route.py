@@ -50,7 +50,7 @@ class _SummaryTable(MomentTable):
         self.others = others
         self.lagrange = np.linalg.inv(values[:, nodes])
         self.root = self.lagrange @ np.linalg.cholesky(tally.gram)
-        self.mass = tally.mass if atoms.normalize else 1.0
+        self.mass = tally.mass
         self.exceptions = None
         if len(rows := np.sort(tally.exceptional)):
             masses = None if atoms.masses is None else atoms.masses.take(rows)

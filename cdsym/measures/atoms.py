@@ -115,7 +115,7 @@ class Empirical(Measure):
         else:
             sums = work(self.cloud, self.masses)
         if not self.normalize:
-            return sums[1:]
+            return np.asarray(sums[1:])
         return np.asarray(sums[1:] / (len(self.cloud) if self.masses is None else sums[0]))
 
     def draw(self, count: int, random: np.random.Generator) -> Array:

@@ -81,8 +81,8 @@ def from_dask(source: Any, dim: int | None, name: str) -> tuple[Points, bool]:
         raise InputError(f"{name} held by Dask must be an array or a data frame of real numbers")
     if np.isnan(array.shape).any():
         array = array.copy().compute_chunk_sizes()
-    array, single = as_rows(array, dim, name)
-    points = numeric_points(array.rechunk({1: -1}), True, DaskPoints)
+    rows, single = as_rows(array, dim, name)
+    points = numeric_points(dask.array.rechunk(rows, {1: -1}), True, DaskPoints)
     if names and all(map(str.isidentifier, names)):
         points.names = names
     if not np.isfinite(points.bounds).all():
