@@ -12,6 +12,9 @@ from cdsym.measures.points import Points
 from cdsym.measures.uncertainty import kicks
 from cdsym.polynomials import monomial_count
 
+# With less drift than this, shaking changes no squared norm by nearly as much as its size.
+_HARMLESS_DRIFT = 0.3
+
 
 class FloatRank:
     """Compares the fit to a sample with the fit to a shaken copy.
@@ -39,6 +42,12 @@ class FloatRank:
         except np.linalg.LinAlgError:
             return None
 
+    @property
+    def _only_linear(self) -> bool:
+        """Whether all relations follow from those of degree one."""
+        ranks = self.first.hilbert_function
+        return ranks[-1] == monomial_count(ranks[1] - 1, self.sketch.degree)
+
     @cached_property
     def is_full(self) -> bool:
         """Whether the rank is surely full; then so is that of any larger cloud."""
@@ -47,13 +56,14 @@ class FloatRank:
         # Each degree amplifies noise by no more than about the inverse of its weakest direction.
         if (self.noise / self.sketch.axes.units).max() < 1e-6 * self.first.weakest.prod():
             return True
-        return self._shaken is not None and self._shaken.drift < 0.3
+        return self._shaken is not None and self._shaken.drift < _HARMLESS_DRIFT
 
     @cached_property
     def is_clearly_singular(self) -> bool:
         """Whether the kept directions are far above the noise, and the dropped ones within it."""
         first, shaken, sample = self.first, self._shaken, self.sketch.sample
-        if first.is_full_rank or shaken is None or not shaken.drift < 1e-2:
+        most_drift = _HARMLESS_DRIFT if self._only_linear else 1e-2
+        if first.is_full_rank or shaken is None or not shaken.drift < most_drift:
             return False
         exact_columns = (self.uncertainty == 0) & (not self.fixed)
         floats_see_noise = (self.uncertainty >= EPSILON * self.sketch.axes.units) | exact_columns
@@ -71,10 +81,9 @@ class FloatRank:
         """Columns that determine the others, if all relations are linear."""
         import scipy.linalg
 
-        count = self.first.hilbert_function[1] - 1
-        if self.first.rank != monomial_count(count, self.sketch.degree):
+        if not self._only_linear:
             return None
-        axes = self.sketch.axes
+        axes, count = self.sketch.axes, self.first.hilbert_function[1] - 1
         offsets = self.sketch.sample.points.offsets(axes.center).T / axes.units
         return np.sort(scipy.linalg.qr(offsets, mode="r", pivoting=True)[1][:count])
 
@@ -100,6 +109,8 @@ class FloatRank:
         )
         allowed = 2 * change + 4 * floors[:, None] * sizes
         drift = np.linalg.norm(other_values - values, axis=0) / np.linalg.norm(values, axis=0)
+        if self._only_linear:
+            size, allowed, sizes, drift = size[:1], allowed[:1], sizes[:1], np.zeros(len(drift))
         on = (size <= allowed).all(axis=0) & (drift < 1e-6) & np.isfinite(sizes[-1])
         # Where rounding dominates, `change` can be small by chance; `drift` guards against that.
         off = (size > 100 * np.maximum(allowed, drift * sizes)).any(axis=0)
