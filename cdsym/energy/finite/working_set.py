@@ -109,37 +109,40 @@ def _block(matrix: Array, rows: Array, columns: Array) -> Array:
 def _solve_pool(
     entries: Entries, count: int, start: Array, random: np.random.Generator
 ) -> Solution:
-    rows, working, best, stalls = _Rows(entries, count), start, None, 0
+    rows, working, best = _Rows(entries, count), start, None
+    most, stalls = count, 0
     while stalls < 3:
-        weights = _solve_dense(rows.gram(working))
+        exact = most < 4 or len(working) <= _SMALL
+        weights = _solve_dense(rows.gram(working), exact)
         support, weights = working[weights > 0], weights[weights > 0]
         found = Solution(support, weights, rows.potentials(support, weights))
-        improved = best is None or found.energy < best.energy
-        stalls += not improved
-        best = found
-        if not len(violators := found.violators()):
+        if best is None or found.energy < best.energy or exact or not len(found.violators()):
+            stalls += best is not None and not found.energy < best.energy
+            best, most = found, max(2 * most, 4)
+        else:
+            # Dropping greedily lost more than the new points gained, so add fewer.
+            most = (len(working) - len(best.support)) // 4
+        if not len(violators := best.violators()):
             break
         # Where most of the working set stays, the support is large, and it pays to grow fast.
-        growth = 3 if len(support) > 0.6 * len(working) else 1
-        working = np.concatenate(
-            [support, _pick(violators, max(48, growth * len(support)), random)]
-        )
+        size = len(best.support) * (3 if len(best.support) > 0.75 * len(working) else 1)
+        working = np.concatenate([best.support, _pick(violators, min(max(48, size), most), random)])
     assert best is not None
     return best
 
 
-def _solve_dense(gram: Array) -> Array:
+def _solve_dense(gram: Array, exact: bool) -> Array:
     """The optimum is v/Σv for the v ≥ 0 that minimises ½vᵀGv − Σv, if G = K + c is definite.
 
     A ridge of the size of rounding errors lets the factorisations through. It only steers the
-    search: the gap is always measured with K itself.
+    search: the gap is always measured with K itself. Unless `exact`, the result may be only feasible.
     """
     size = len(gram)
     scale = max(np.abs(gram[0]).max(), np.abs(gram.diagonal()).max(), 1e-300)
     for shift in (0, 2, 200, 2e4):
         matrix = gram + shift * scale if shift else gram
         ridge = 2 * size * EPSILON * scale * (1 + shift)
-        solution = _by_block_pivoting(matrix, ridge) if size > _SMALL else None
+        solution = _by_block_pivoting(matrix, ridge) if not exact else None
         if solution is None and (factor := _cholesky(matrix.copy(), ridge)) is not None:
             from scipy.optimize import nnls
 
@@ -163,18 +166,23 @@ def _cholesky(matrix: Array, ridge: float) -> Array | None:
 
 
 def _by_block_pivoting(matrix: Array, ridge: float) -> Array | None:
-    """Swap all wrong signs at once. None if that stops paying, as on ill-conditioned matrices."""
-    free, fewest, patience = np.ones(len(matrix), dtype=bool), len(matrix) + 1, 3
-    while patience:
+    """Swap all wrong signs at once; None if the matrix is not definite.
+
+    Once that stops paying, as on ill-conditioned matrices, only drop points, which must end.
+    """
+    free, fewest, swapping = np.ones(len(matrix), dtype=bool), len(matrix) + 1, True
+    while True:
         chosen = np.flatnonzero(free)
         factor = _cholesky(matrix.copy() if free.all() else _block(matrix, chosen, chosen), ridge)
         if factor is None:
             return None
         solution = np.zeros(len(matrix))
         solution[chosen] = lapack.dpotrs(factor, np.ones(len(chosen)), lower=1)[0]
-        wrong = np.where(free, solution < 0, matrix @ solution < 1 - _TOLERANCE / 2)
+        wrong = solution < 0
+        if swapping:
+            missing = ~free & (matrix @ solution < 1 - _TOLERANCE / 2)
+            swapping, fewest = (wrong | missing).sum() < 0.8 * fewest, (wrong | missing).sum()
+            wrong |= missing & swapping
         if not wrong.any():
             return solution
-        patience -= wrong.sum() >= fewest
-        free, fewest = free ^ wrong, min(fewest, wrong.sum())
-    return None
+        free = free ^ wrong

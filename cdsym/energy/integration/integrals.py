@@ -140,6 +140,8 @@ def _gauss_rules(bits: int, variables: int, arithmetic: Arithmetic) -> Iterator[
     factors = (1, 1.5, 3) if variables < 3 else (0.5, 0.75, 1, 1.4, 2, 2.8, 4)
     for factor in factors:
         nodes, weights = gauss_legendre(int(factor * (4 + bits // 3)))
+        if isinstance(arithmetic, Floats):
+            nodes, weights = nodes.astype(float), weights.astype(float)
         yield Rule(arithmetic.array((nodes + 1) / 2), arithmetic.array(weights / 2))
 
 

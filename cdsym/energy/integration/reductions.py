@@ -1,5 +1,6 @@
 """∫∫ K dμ dν for two charts, as a closed form or an integral in as few variables as possible."""
 
+from functools import lru_cache
 from typing import Any
 
 import sympy
@@ -31,6 +32,7 @@ def round_power_energy(terms: dict[Any, Any], exponent: Any, radius: Any, dim: i
     return sympy.expand(sum(factor * means[key] for key, factor in terms.items()))
 
 
+@lru_cache(maxsize=64)
 def reduce_pair(kernel: Formula, left: Chart, right: Chart) -> Integral | None:
     """The pairing of two charts, without their divisors; None where it is infinite."""
     same = left == right
@@ -40,7 +42,9 @@ def reduce_pair(kernel: Formula, left: Chart, right: Chart) -> Integral | None:
     margin = min(left.margin, right.margin)
     if kernel.is_singular:
         room = max(len(left.axes), len(right.axes)) - (blow_up or 0)
-        margin = min(margin, 0.99, max(room, 0.05), max(2 * margin - (blow_up or 0), 0.25))
+        # The kernel's singularity may meet the density's.
+        met = (2 if left.axes else 1) * margin - (blow_up or 0) + (len(right.axes) > 1)
+        margin = min(margin, 0.99, max(room, 0.05), max(met, 0.1))
     elif any(not power.exp.is_Integer for power in kernel.formula.atoms(sympy.Pow)):
         margin = min(margin, 0.99) if kernel.formula.has(T) and not kernel.is_symbolic else margin
     if kernel.is_radial and same and left.round:
@@ -125,7 +129,16 @@ def _by_differences(kernel: Formula, left: Chart, right: Chart) -> tuple[Any, tu
         (_, a, b, own), (_, c, d, other) = (spans.get(z, Axis(z, z, z)) for z in (x, y))
         corners = {p - q for p in (a, *own, b) for q in (c, *other, d)} - {a - d, b - c}
         cuts = tuple(sympy.ordered(corner for corner in {*kinks, *corners} if not corner.has(FAR)))
-        outer.append(Axis(u, a - d, b - c, cuts))
+        mirrored = kernel.is_radial and (a, b) == (c, d) and x in spans and not weight.has(x, y)
+        outer.append(
+            Axis(
+                u,
+                ZERO if mirrored else a - d,
+                b - c,
+                tuple(k for k in cuts if not mirrored or k.is_positive),
+            )
+        )
+        weight *= 1 + mirrored
         moved |= {x: y + u} if x in spans else {y: x - u}
         if x in spans and y in spans:
             low, high = sympy.Max(c, a - u), sympy.Min(d, b - u)

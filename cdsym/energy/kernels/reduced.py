@@ -1,5 +1,6 @@
 """The reduced kernel K_μ."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -38,26 +39,32 @@ class Reduced(Kernel):
 
     def values(self, x: Array, y: Array, arithmetic: Arithmetic) -> Array:
         if isinstance(arithmetic, Floats):
-            with Balls(64) as balls:
-                left, right = (h.astype(float) for h in self._halves(x, y, balls, True))
+            left, right = (_float_half(self, a.astype(float).tobytes()) for a in (x, y))
         else:
-            left, right = self._halves(x, y, arithmetic, False)
+            left = self.half(x, arithmetic)
+            right = left if y is x else self.half(y, arithmetic)
         return np.asarray(self.kernel.values(x, y, arithmetic) - left[:, None] - right)
 
-    def _halves(self, x: Array, y: Array, numbers: Arithmetic, quick: bool) -> tuple[Array, Array]:
-        """P_μ − E(μ)/2 at both sets of points."""
+    def half(self, x: Array, numbers: Arithmetic, quick: bool = False) -> Array:
+        """P_μ(x) − E(μ)/2."""
         from cdsym.energy.integration.pairs import Effort, pairing, potentials
 
         effort = Effort(numbers, quick)
         key = -1 if quick else effort.bits
         if key not in self._energies:
             self._energies[key] = pairing(self.kernel, self.parts, self.parts, effort)
-        half = self._energies[key] / 2
-        left = potentials(self.kernel, self.parts, x, effort) - half
-        return left, left if y is x else potentials(self.kernel, self.parts, y, effort) - half
+        return np.asarray(potentials(self.kernel, self.parts, x, effort) - self._energies[key] / 2)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_energies": {}}
 
     def __repr__(self) -> str:
         return f"{self.kernel}.reduced({self.measure})"
+
+
+@lru_cache(maxsize=4)
+def _float_half(kernel: Reduced, points: bytes) -> Array:
+    """Solvers ask for many blocks of columns over the same rows, and each may need quadrature."""
+    with Balls(64) as balls:
+        rows = np.frombuffer(points).reshape(-1, kernel.measure.dim)
+        return kernel.half(rows, balls, quick=True).astype(float)

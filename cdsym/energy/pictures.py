@@ -1,0 +1,74 @@
+"""A minimiser and its potential, as arrays for `cdsym.plotting`."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cdsym.arithmetic import Array
+from cdsym.energy.continuum.regions import as_region
+from cdsym.energy.integration.parts import Chart, split
+from cdsym.energy.kernels.base import Gram, Kernel
+from cdsym.energy.numbers import FLOATS
+from cdsym.errors import InputError
+from cdsym.measures import Measure
+from cdsym.plotting import potentials
+
+if TYPE_CHECKING:
+    from cdsym.energy.results import MinimumEnergy
+
+
+def measure_with_potential(result: "MinimumEnergy", axes: Any) -> Any:
+    """On a line, atoms and density under the potential; in a plane, mass on its level sets."""
+    kernel, domain, measure = result._kernel, result._domain, result.measure
+    if kernel is None or measure is None:
+        raise InputError(f"there is no measure to draw: the minimum is {result.status}")
+    if domain.dim > 2 or kernel.is_symbolic or measure.is_symbolic:
+        raise InputError("only a measure on a line or in a plane, with no symbols, can be drawn")
+    atoms = np.array(result.points, dtype=float).reshape(-1, domain.dim)
+    weights, energy = np.array(result.weights, dtype=float), float(result.energy)
+    cloud = None if isinstance(domain, Measure) else domain.floats
+    corners = cloud if cloud is not None else FLOATS.array([(r := as_region(domain)).low, r.high])
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    if domain.dim == 1:
+        x = (
+            cloud[:, 0]
+            if cloud is not None and isinstance(kernel, Gram)
+            else np.linspace(low[0], high[0], 401)
+        )
+        x = x[1:-1] if kernel.is_singular else x
+        density = _density(measure, x) if result.components else None
+        coarse = x[::8] if result.components else x
+        graph = coarse, _potential(kernel, measure, coarse[:, None], result)
+        return potentials.on_line(graph, energy, atoms[:, 0], weights, (x, density), axes)
+    margin = 0.08 * (high - low).max() or 1
+    x, y = (np.linspace(a - margin, b + margin, 90) for a, b in zip(low, high, strict=True))
+    grid = np.dstack(np.meshgrid(x, y)).reshape(-1, 2)
+    values = _potential(kernel, measure, grid, result).reshape(len(y), len(x))
+    if result.components and measure.certainly_positive:
+        cloud = measure.sample(1500, seed=0)
+    return potentials.in_plane(x, y, values, energy, atoms, weights, cloud, axes)
+
+
+def _potential(kernel: Kernel, measure: Measure, points: Array, result: "MinimumEnergy") -> Array:
+    """A picture needs few digits, so a sample stands in for a density that is dear to integrate."""
+    dear = result.components and (measure.dim > 1 or result.method == "graded cells")
+    if not (dear and measure.certainly_positive):
+        return np.asarray(kernel.potential(measure, points, "float"))
+    return np.asarray(kernel.potential(measure.sample(20_000, seed=1), points, "float"))
+
+
+def _density(measure: Measure, x: Array) -> Array:
+    from cdsym.arithmetic import Balls
+    from cdsym.arithmetic.formulas import evaluate
+
+    total = np.zeros(len(x))
+    for coefficient, part in split(measure):
+        if isinstance(part, Chart) and part.is_flat:
+            ((symbol, low, high, _),) = part.axes
+            inside = (x > float(low)) & (x < float(high))
+            with Balls(512) as balls:
+                values = evaluate(
+                    coefficient * part.weight, {symbol: balls.array(x[inside])}, balls
+                )
+            total[inside] += np.asarray(values).astype(float)
+    return total
