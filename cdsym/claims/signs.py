@@ -1,0 +1,198 @@
+"""The sign of a difference, and how firmly it is known."""
+
+import dataclasses
+import math
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import mpmath
+
+from cdsym.arithmetic import Balls, as_number, exact_value, is_exact, significant_bits, to_sympy
+from cdsym.arithmetic.numbers import is_sympy
+from cdsym.errors import InputError
+from cdsym.records import Evidence
+
+# cdsym's floats are right to 1e-8, and both sides may be off.
+FLOAT_TOLERANCE = 2e-8
+# A claim runs in mpmath with this many digits more than it is asked for.
+GUARD_DIGITS = 10
+
+_BITS = (128, 1024, 8192)
+# Functions that Arb encloses; `evaluate` only estimates any other.
+_ENCLOSED = set(
+    "exp log sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh erf erfc erfi gamma "  # noqa: SIM905
+    "loggamma besselj bessely besseli besselk Abs sign floor ceiling Max Min Add Mul Pow".split()
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class Enclosure:
+    """A number that is proved to lie in [lower, upper]. A float end stands for its binary value.
+
+    >>> from cdsym.claims import less
+    >>> less(Enclosure(3.14, 3.1416), "22/7")
+    Comparison(holds, certified)
+    """
+
+    lower: Any
+    upper: Any
+
+    def __post_init__(self) -> None:
+        for end in ("lower", "upper"):
+            value = exact_value(as_number(getattr(self, end), f"the {end} end"))
+            object.__setattr__(self, end, value)
+        if exact_sign(self.lower, self.upper).sign == 1:
+            raise InputError("the lower end of an Enclosure is above its upper end")
+
+    def __str__(self) -> str:
+        return (
+            "[" + ", ".join(mpmath.nstr(approximate(e), 17) for e in (self.lower, self.upper)) + "]"
+        )
+
+
+class Sign(NamedTuple):
+    """The sign of left − right, or None if it is unknown.
+
+    `digits` counts the digits that agree, where a zero is only estimated. `difference` is set where
+    a run at higher precision could change the answer.
+    """
+
+    sign: int | None
+    evidence: Evidence
+    digits: int | None = None
+    difference: Any = None
+
+
+def approximate(value: Any) -> Any:
+    """A side of a comparison as an mpmath number, at mpmath's current precision."""
+    if isinstance(value, Enclosure):
+        return (approximate(value.lower) + approximate(value.upper)) / 2
+    if isinstance(value, Fraction):
+        return mpmath.mpf(value.numerator) / value.denominator
+    if is_sympy(value):
+        if value.free_symbols:
+            raise InputError(f"{value} has symbols, so it can only be compared with an exact value")
+        return mpmath.mpf(
+            value.evalf(mpmath.mp.dps + 5, chop=is_exact(value) and not value.is_real)
+        )
+    return mpmath.mpf(value)
+
+
+def sign_of_difference(left: Any, right: Any, scale: Any = 0) -> Sign:
+    """The sign of left − right. Rounding errors are taken relative to both, or to `scale`."""
+    if (
+        isinstance(left, float)
+        and math.isinf(left)
+        or isinstance(right, float)
+        and math.isinf(right)
+    ):
+        a, b = (
+            side if isinstance(side, float) and math.isinf(side) else 0 for side in (left, right)
+        )
+        return Sign((a > b) - (a < b), "exact")
+    inexact = [s for s in (left, right) if not (isinstance(s, Enclosure) or is_exact(s))]
+    if inexact:
+        return _estimated_sign(left, right, significant_bits(inexact), scale)
+    if isinstance(left, Enclosure) or isinstance(right, Enclosure):
+        return _enclosed_sign(
+            *(s if isinstance(s, Enclosure) else Enclosure(s, s) for s in (left, right))
+        )
+    return exact_sign(left, right)
+
+
+def _estimated_sign(left: Any, right: Any, bits: int, scale: Any) -> Sign:
+    a, b = approximate(left), approximate(right)
+    size = max(abs(a), abs(b), scale)
+    digits = min(mpmath.libmp.prec_to_dps(bits), mpmath.mp.dps - GUARD_DIGITS)
+    tolerance = FLOAT_TOLERANCE if bits <= 53 else mpmath.mpf(10) ** (2 - digits)
+    in_floats = isinstance(left, float) or isinstance(right, float)
+    difference = None if in_floats else a - b
+    if abs(a - b) <= tolerance * size:
+        agreed = digits if a == b else min(digits, int(mpmath.log10(size / abs(a - b))))
+        return Sign(0, "estimated", agreed, difference)
+    return Sign(int(mpmath.sign(a - b)), "estimated", None, difference)
+
+
+def _enclosed_sign(left: Enclosure, right: Enclosure) -> Sign:
+    if exact_sign(left.upper, right.lower).sign == -1:
+        return Sign(-1, "certified")
+    if exact_sign(left.lower, right.upper).sign == 1:
+        return Sign(1, "certified")
+    ends = [approximate(end) for side in (left, right) for end in (side.lower, side.upper)]
+    width, size = max(ends) - min(ends), max(map(abs, ends))
+    if width > FLOAT_TOLERANCE * size:
+        return Sign(None, "undetermined", None, mpmath.mpf(0))
+    digits = int(mpmath.log10(size / width)) if width else mpmath.mp.dps
+    return Sign(0, "estimated", digits, mpmath.mpf(0))
+
+
+def exact_sign(left: Any, right: Any) -> Sign:
+    """The sign for exact sides: by balls of growing precision, and a zero by algebra."""
+    if isinstance(left, Fraction) and isinstance(right, Fraction):
+        return Sign((left > right) - (left < right), "exact")
+    difference = to_sympy(left) - to_sympy(right)
+    if difference.is_Rational:
+        return Sign((difference.p > 0) - (difference.p < 0), "exact")
+    if difference.free_symbols:
+        return _symbolic_sign(difference)
+    for bits in _BITS:
+        if (found := _ball_sign(difference, bits)).sign:
+            return found
+        if bits == _BITS[0] and _vanishes(difference):
+            return Sign(0, "exact")
+    return found
+
+
+def _ball_sign(number: Any, bits: int) -> Sign:
+    import sympy
+
+    from cdsym.arithmetic.formulas import evaluate
+
+    inner = (node for node in sympy.preorder_traversal(number) if node.args)
+    rigorous = all(type(node).__name__ in _ENCLOSED for node in inner)
+    if not rigorous and bits > _BITS[1]:
+        bits = _BITS[1]
+    with Balls(bits) as balls:
+        ball = evaluate(number, {}, balls)
+        if ball > 0 or ball < 0:
+            return Sign(1 if ball > 0 else -1, "certified" if rigorous else "estimated")
+        if not ball.rad() < balls.number(2) ** (-bits // 2):
+            return Sign(None, "undetermined")
+    return Sign(0, "estimated", int(bits / 2 * math.log10(2)))
+
+
+def _vanishes(difference: Any) -> bool:
+    import sympy
+
+    if sympy.expand(difference) == 0 or sympy.expand(sympy.numer(sympy.together(difference))) == 0:
+        return True
+    if difference.is_number and difference.is_algebraic:
+        try:
+            return bool(sympy.minimal_polynomial(difference).is_Symbol)
+        except (NotImplementedError, sympy.polys.polyerrors.NotAlgebraic):
+            pass
+    return bool(sympy.simplify(difference) == 0)
+
+
+def _symbolic_sign(difference: Any) -> Sign:
+    """Zero if the difference vanishes identically; else its sign at a point where it does not."""
+    import sympy
+
+    if sympy.expand(difference) == 0:
+        return Sign(0, "exact")
+    trials = [sympy.Rational(text) for text in ("3/7", "-5/11", "17/13", "2", "-3", "5", "-19/8")]
+    allowed = {
+        symbol: [v for v in trials if not sympy.failing_assumptions(v, **symbol.assumptions0)]
+        for symbol in sorted(difference.free_symbols, key=str)
+    }
+    zeros = 0
+    for turn in range(len(trials) if all(allowed.values()) else 0):
+        point = {s: v[(turn + place) % len(v)] for place, (s, v) in enumerate(allowed.items())}
+        value = difference.subs(point)
+        if value.is_real and value.is_number:
+            if (found := _ball_sign(value, _BITS[1])).sign:
+                return found._replace(evidence="exact") if value.is_Rational else found
+            zeros += found.sign == 0
+    if _vanishes(difference):
+        return Sign(0, "exact")
+    return Sign(0, "estimated") if zeros > 1 else Sign(None, "undetermined")

@@ -1,0 +1,1 @@
+"""Claims on Christoffel–Darboux kernels, in the order of the chapters of the book."""

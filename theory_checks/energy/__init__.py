@@ -1,0 +1,1 @@
+"""Claims on minimum-energy measures, OLSE and BLUE, in the order of the slides."""
