@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cdsym.arithmetic import Arithmetic, Array, Balls, Floats, Number
+from cdsym.cones.exact import rational_array
 from cdsym.errors import InputError
 from cdsym.limits import check_size
 from cdsym.measures import (
@@ -34,6 +35,7 @@ from cdsym.measures.polytopes import _triangles
 from cdsym.measures.round import Radial
 
 MAX_PATCHES = 2_000
+_VERTEX_BITS = 4096
 
 # From points of the cube (one row for each axis) to coordinates (rows) and a density.
 Place: TypeAlias = Callable[[Array, Arithmetic], tuple[Array, Array]]
@@ -132,8 +134,10 @@ def _triangle(
     return moved + arithmetic.array(corners[0])[:, None], density * share
 
 
-def _parametric(measure: Parametric, u: Array, arithmetic: Arithmetic) -> tuple[Array, Array]:
-    low, high = arithmetic.array(np.array(measure.box.bounds, dtype=object)).T[:, :, None]
+def _parametric(
+    measure: Parametric, cell: Any, u: Array, arithmetic: Arithmetic
+) -> tuple[Array, Array]:
+    low, high = arithmetic.array(np.array(cell, dtype=object)).T[:, :, None]
     coordinates, density = measure._at(low + (high - low) * u, arithmetic)
     return coordinates, density * (high - low).prod()
 
@@ -203,14 +207,15 @@ def _reference(measure: Measure, reach: float) -> list[Patch]:
         own = measure.exponents
         return [Patch([(own[i], sum(own[i + 1 :]) + dim - 1 - i) for i in range(dim)], _simplex)]
     if isinstance(measure, Polygon):
-        triangles = _triangles(measure.float_parameters().reshape(-1, 2))
-        areas = np.abs(np.linalg.det(triangles[:, 1:] - triangles[:, :1]))
+        triangles = _triangles(rational_array(measure.vertices, _VERTEX_BITS))
+        areas = np.abs(np.linalg.det((triangles[:, 1:] - triangles[:, :1]).astype(float)))
         (unit,) = _reference(Simplex(2), reach)
         shares = zip(triangles, areas / areas.sum(), strict=True)
         return [unit.then(partial(_triangle, t, share)) for t, share in shares if share > 1e-15]
     if isinstance(measure, Parametric):
-        whole = Patch([uniform] * measure.box.dim, partial(_parametric, measure))
-        return _normalized([whole], measure)
+        cells = itertools.product(*map(itertools.pairwise, measure._cuts))
+        smooth = [Patch([uniform] * len(c), partial(_parametric, measure, c)) for c in cells]
+        return _normalized(smooth, measure)
     raise NoSupport(f"this needs the support of the measure, and {measure} gives no bounded one")
 
 

@@ -100,6 +100,18 @@ def test_the_centre_of_a_ball_within_the_reported_error(p, dim):
     assert abs(result.value - expected) <= result.error + 1e-14 < 1e-8 * expected
 
 
+def test_many_atoms_near_p_equal_to_one():
+    points = np.random.default_rng(0).normal(size=3000)
+    at_one, beside = (cd.lp_christoffel(points, 5, 0.5, p) for p in (1, 1 + 1e-9))
+    assert abs(at_one.value - beside.value) < 1e-8 * at_one.value and beside.status == "optimal"
+
+
+def test_a_coarse_rule_reports_its_error():
+    # By symmetry this is a problem in the radius, as at the centre of a disk: 2^(2/5) − 1.
+    result = cd.lp_christoffel(cd.Ball(3), 2, (0, 0, 0), 1)
+    assert result.status == "inaccurate" and abs(result.value - (2**0.4 - 1)) < result.error < 1e-4
+
+
 def test_even_powers_from_moments_agree_with_quadrature():
     triangle, x = cd.Simplex(2), ("1/3", "1/5")
     digits = cd.lp_christoffel(triangle, 2, x, 4, precision=30)
@@ -162,6 +174,7 @@ def test_cvxpy_agrees(measure, degree, x, p):
     "measure",
     [
         cd.Torus(),
+        cd.Density("abs(x)", [(-1, 2)]),
         cd.Sphere(3, (1, 0, 0), 2),
         cd.Polygon([(0, 0), (2, 0), (2, 1), (1, 1), (1, 2), (0, 2)]),
         cd.Simplex(2, [1, "-1/2", 0]),
@@ -173,7 +186,8 @@ def test_cvxpy_agrees(measure, degree, x, p):
 def test_quadrature_follows_the_measure(measure):
     x = measure.sample(1, seed=0)[0]
     value = cd.lp_christoffel(measure, 1, x, 4).value
-    assert value == pytest.approx(float(cd.lp_christoffel(measure, 1, x, 4, 12).value), rel=1e-9)
+    moments = cd.Moments({e: measure.moment(e, 30) for e in exponents(measure.dim, 4)})
+    assert value == pytest.approx(cd.lp_christoffel(moments, 1, x, 4).value, rel=1e-9)
 
 
 @pytest.mark.parametrize(

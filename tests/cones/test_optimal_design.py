@@ -56,10 +56,17 @@ def test_the_known_designs_of_degree_two():
         assert ball.weights[radii == 0].sum() == pytest.approx(1 / math.comb(dim + 2, 2))
 
 
+def test_a_regular_polygon_on_a_circle():
+    design = cd.optimal_design(cd.Circle((1, 0), 2), 1, precision="exact")
+    assert design.points == [[0, -sympy.sqrt(3)], [0, sympy.sqrt(3)], [3, 0]]
+
+
 def test_digits():
     triangle = cd.optimal_design(cd.Simplex(2), 3, precision=30)
     assert_agrees(triangle.points[1][1], (1 - 1 / sympy.sqrt(5)) / 2, 30)
     assert_agrees(max(cd.optimal_design(cd.Ball(3), 2, precision=30).weights), Rational(1, 10), 30)
+    corner = cd.optimal_design(cd.Polygon([(0, 0), ("1/3", 0), (0, "1/7")]), 1, precision=30)
+    assert_agrees(corner.points[2][0], Rational(1, 3), 30)
     # The A-optimal line on {0, 1} has weights in the ratio √2 : 1.
     line = cd.optimal_design([0, "1/2", 1], 1, "A", precision=30)
     assert_agrees(line.weights[0], 2 - sympy.sqrt(2), 30)

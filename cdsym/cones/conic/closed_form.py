@@ -174,6 +174,8 @@ class ClosedForm:
             ratios[positive] = minima[positive] / products[positive]
         best = np.argmin(ratios, axis=0)
         values = ratios[best, np.arange(len(points))]
+        if self.precision == "float" and ((abs(ratios) < 1e-300) & (minima != 0)).any():
+            raise FloatRangeError("the value is below the range of float64; pass precision=15")
         slack = np.where(positive, 0 * products, minima - values * products)
         if (
             self.precision == "float"

@@ -170,6 +170,10 @@ class InClosedForm(OnDomain):
         return self._design(balls)
 
     def exactly(self) -> tuple[Array, Array]:
+        if isinstance(self.region, Sphere) and self.region.dim == 2:
+            _, radius, *center = (to_sympy(exact_value(v)) for v in self.region.parameters)
+            points = radius * symmetric.exact_polygon(2 * self.degree + 1) + center
+            return points.T, np.full(len(points), to_sympy(Fraction(1, len(points))))
         if not isinstance(self.region, Jacobi):
             return super().exactly()
         low, high = (to_sympy(exact_value(end)) for end in self.region.parameters[2:])

@@ -57,6 +57,14 @@ def exact_lobatto_points(degree: int) -> Array:
     return np.array([sympy.S.NegativeOne, *inner, sympy.S.One], dtype=object)
 
 
+def exact_polygon(count: int) -> Array:
+    """The corners (rows) of a regular polygon on the unit circle, as SymPy numbers."""
+    import sympy
+
+    angles = [2 * k * sympy.pi / count for k in range(count)]
+    return np.array([(sympy.cos(angle), sympy.sin(angle)) for angle in angles], dtype=object)
+
+
 def sphere_rule(dim: int, degree: int, arithmetic: Arithmetic) -> tuple[Array, Array]:
     """Points and weights with the unit sphere's moments up to twice `degree`."""
     count = 2 * degree + 1

@@ -96,7 +96,9 @@ class _Problem:
     def _closed_evidence(self) -> Evidence:
         if self.kernel.evidence != "exact":
             return "estimated"
-        return "exact" if self.precision == "exact" else "certified"
+        if self.precision == "exact":
+            return "exact"
+        return "certified" if self.measure.is_elementary else "estimated"
 
     def closed_form(self, point: Points) -> LpMinimum | None:
         """The result where a formula gives it."""

@@ -109,7 +109,7 @@ class Descent:
                     and np.linalg.norm(self.free.T @ there.gradient) < np.linalg.norm(slopes) / 2
                 ):
                     break
-                if gain < 1e-13:
+                if gain < 1e-14:
                     return here, gain
                 damping = max(10 * damping, 1e-3 * np.abs(rates).min() / unit, 1e-4)
             else:
@@ -122,14 +122,19 @@ class Descent:
         """Move the exponent from 2 to p, and take away the smoothing at atoms."""
         target, p = self.integral.p, 2.0
         is_rough = bool(self.integral.atoms) and target < 2
-        self.smoothing = 0.1 * is_rough
+        self.smoothing = self.blur = 0.1 * is_rough
         while p != target:
             p = min(2 * p, target) if target > 2 else (1 + (p - 1) / 3 if p > 1.1 else target)
             p = max(p, min(target, 2))
             self.coefficients = self.coefficients / self._minimize(p, 1e-3)[0].value ** (1 / p)
+        atom_count = sum(len(atoms.weights) for atoms in self.integral.atoms)
         while self.smoothing > 1e-11:
             self.smoothing /= 8
-            self._minimize(p, self.smoothing / 100)
+            # The expected gain tells the truth only once it is below one atom's share of the
+            # smoothing; until then a corner may hide a long way down.
+            share = self.smoothing / atom_count
+            if self._minimize(p, share / 100)[1] < share / 4:
+                self.blur = self.smoothing**p
 
     def _log_value(self, coefficients: Array) -> float:
         value = self._taylor(coefficients, self.integral.p, smooth=False).value
@@ -161,20 +166,45 @@ class Descent:
         self._change(1e-16)
         return error
 
-    def _refine_across(self) -> float:
-        """Double the fibres along every other axis, within the limits; the error that is left."""
-        count, changes = self.integral.first_count, [1.0, 1.0]
-        # One small change can be luck, since the error of a kink oscillates.
-        while max(changes[-1], changes[-2] / 4) > _GOAL and self.integral.can_afford(2 * count):
-            count *= 2
+    def _refine_across(self, dim: int) -> float:
+        """Take four times as many fibres, again and again within the limits; the error left."""
+        count, changes = self.integral.first_count, [0.0]
+        while len(changes) < 3 or max(changes[-1], changes[-2] / 4) > _GOAL:
+            count = max(count + 1, int(count * 4 ** (1 / (dim - 1))))
+            if len(changes) > 1 and not self.integral.can_afford(count):
+                break
             self.parts = self.integral.parts(count)
             changes.append(self._change(1e-14))
-        return max(changes[-1], changes[-2] / 4)
+        # One small change can be luck, since the error of a kink oscillates.
+        return max(changes[-1], changes[-2] / 4) * (dim - 2)
+
+    def _linear_program(self) -> Fit:
+        """On atoms at p = 1, by the dual: the largest t with Σ w_i h_i φ(x_i) = t φ(x), |h| ≤ 1."""
+        from scipy.optimize import linprog
+
+        table = np.hstack([atoms.values * atoms.weights for atoms in self.integral.atoms])
+        count, normal = table.shape[1], self.coefficients
+        found = linprog(
+            np.append(np.zeros(count), -1),
+            A_eq=np.column_stack([table * count, -normal]),
+            b_eq=0 * normal,
+            bounds=[(-1, 1)] * count + [(0, None)],
+            method="highs-ipm",
+            options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
+        )
+        if not found.success:
+            raise UndecidedError(f"the linear program was not solved: {found.message}")
+        best = found.eqlin.marginals / (found.eqlin.marginals @ normal)
+        gap = abs(1 + found.fun / count / np.abs(best @ table).sum())
+        return Fit(best, self._log_value(best), gap + 1e-12)
 
     def run(self) -> Fit:
         """Refine along the fibres and then across them, until the minimum stays put."""
-        self._approach()
         p, dim = self.integral.p, max(patch.dim for patch in self.integral.patches)
+        self.rough = self.parts
+        if p == 1 and not dim:
+            return self._linear_program()
+        self._approach()
         self.here, self.gain = self._minimize(p, 1e-19)
         error = self._refine_along() if dim else 0.0
         self.level -= dim > 1
@@ -182,9 +212,9 @@ class Descent:
             self._adapt(1e-7)
         self.rough = self.parts
         if dim > 1:
-            error += self._adapt(_GOAL / 50) if dim == 2 else self._refine_across()
+            error += self._adapt(_GOAL / 50) if dim == 2 else self._refine_across(dim)
         lost = abs(self.here.mass / self.integral.mass - 1)
-        error += self.gain + lost + self.smoothing + 1e-14 * p * len(self.at_x)
+        error += self.gain + lost + self.blur + 1e-14 * p * len(self.at_x)
         return Fit(self.coefficients, self._log_value(self.coefficients), error)
 
     def by_cvxpy(self, fit: Fit) -> Fit:
