@@ -154,7 +154,8 @@ class CloudRoute(MomentRoute):
         if not (self._survey and self._sketch_spans):
             return None
         sketch, tally = self._survey
-        for kind in dict.fromkeys([sketch.kind, LongFloats]):
+        kinds: list[type[Floats]] = [sketch.kind, LongFloats]
+        for kind in dict.fromkeys(kinds):
             measured = replace(sketch.basis, kind=kind)
             tally = tally if kind is sketch.kind else measured.tally(self.atoms)
             correction = inverse_factor(tally.gram / tally.mass)
