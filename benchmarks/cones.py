@@ -37,17 +37,20 @@ def module_by_cvxpy(points, degree, settings):
         (lambda x: np.ones(len(x)), degree // 2),
         (lambda x: 1 - (x**2).sum(1), degree // 2 - 1),
     ]
-    cost, at_point, parameters = 0, 0, []
+    cost, at_point, parts = 0, 0, []
     for generator, half in blocks:
         basis = chebyshev_products(nodes, half)
-        gram = cvxpy.Variable((basis.shape[1],) * 2, PSD=True)
-        parameters.append(cvxpy.Parameter(gram.shape))
-        cost += cvxpy.sum(cvxpy.multiply(basis.T * weights * generator(nodes) @ basis, gram))
-        at_point += cvxpy.sum(cvxpy.multiply(parameters[-1], gram))
+        # In an orthonormal basis the cost is a trace, which both solvers find much easier.
+        change = np.linalg.inv(np.linalg.cholesky(basis.T * weights * generator(nodes) @ basis)).T
+        gram = cvxpy.Variable(change.shape, PSD=True)
+        parameter = cvxpy.Parameter(change.shape)
+        cost += cvxpy.trace(gram)
+        at_point += cvxpy.sum(cvxpy.multiply(parameter, gram))
+        parts.append((generator, half, change, parameter))
     problem = cvxpy.Problem(cvxpy.Minimize(cost), [at_point == 1])
     for point in points[:, None]:
-        for parameter, (generator, half) in zip(parameters, blocks, strict=True):
-            row = chebyshev_products(point, half)
+        for generator, half, change, parameter in parts:
+            row = chebyshev_products(point, half) @ change
             parameter.value = generator(point) * row.T @ row
         yield problem.solve(**settings)
 

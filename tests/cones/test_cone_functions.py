@@ -169,6 +169,11 @@ def test_a_program_far_from_the_origin():
     assert moved.status == "optimal" and moved.value == pytest.approx(near.value, rel=1e-10)
 
 
+def test_a_program_whose_only_feasible_point_is_a_constant():
+    result = cd.christoffel_like(U, [0, "1/2"], Handelman(["1 + x"], 4), values=1)
+    assert (result.status, result.evidence, result.polynomial) == ("optimal", "certified", 1.0)
+
+
 def test_large_blocks_are_certified_too():
     points, disk = [(0, 0), ("1/2", "1/3")], cd.Disk()
     squares = [cd.multipoint_christoffel(disk, 6, points, [1, side]).value for side in (2, -2)]

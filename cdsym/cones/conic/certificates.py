@@ -63,12 +63,16 @@ def _feasible_primal(program: Program, near: list[Array], bits: int) -> list[Arr
     return primal if all(is_semidefinite(part, 2 * bits) for part in primal) else None
 
 
+def _short(values: Array) -> Array:
+    """Nearby fractions with small denominators, for a solution on the boundary of its cone."""
+    return each(lambda entry: Fraction(entry).limit_denominator(10**4), values)
+
+
 def _simplified(dual: Array) -> list[Array]:
     """Roundings of a solver's y: as it is, without its noise, and as short fractions."""
     size = np.abs(dual).max() or 1.0
     cleaned = np.where(np.abs(dual) < 1e-7 * max(size, 1), 0, dual)
-    short = [Fraction(entry).limit_denominator(10**4) for entry in dual]
-    return [RATIONALS.array(np.array(y, dtype=object)) for y in (dual, cleaned, short)]
+    return [RATIONALS.array(np.array(y, dtype=object)) for y in (dual, cleaned, _short(dual))]
 
 
 def _best_dual(program: Program, candidates: list[Array], bits: int) -> Array | None:
@@ -111,6 +115,7 @@ def certify(program: Program, answer: Answer, bits: int) -> Certificate:
         for margin in (0, *np.logspace(-12, -2, 6)):
             lifted = zip(answer.primal, program.blocks, strict=True)
             primals.append([x + margin * identity(b, RATIONALS).astype(float) for x, b in lifted])
+        primals.append([*map(_short, answer.primal)])
     dual = _best_dual(program, duals, 4 * bits + 64)
     attempts = (
         _feasible_primal(program, [RATIONALS.array(x) for x in near], 2 * bits + 32)
