@@ -64,6 +64,12 @@ def inverse_form(matrix: Matrix, left: Matrix, right: Matrix | None = None) -> E
     return (left.T * solve(matrix, left if right is None else right))[0]
 
 
+def pseudo_inverse_form(matrix: Matrix, vector: Matrix) -> Exact:
+    """vᵀM⁺v for a symmetric M, through a basis B of its range: M⁺ = B (BᵀMB)⁻¹ Bᵀ."""
+    basis = Matrix.hstack(*matrix.columnspace())
+    return inverse_form(basis.T * matrix * basis, basis.T * vector)
+
+
 def kernel_by_inversion(mu: cd.Measure, n: int, x: Point, y: Point | None = None) -> Exact:
     """v(x)ᵀ M⁻¹ v(y), from the moment matrix."""
     return inverse_form(cd.moment_matrix(mu, n).matrix, monomials(x, n), monomials(y or x, n))

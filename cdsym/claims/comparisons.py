@@ -6,13 +6,19 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import Any
 
-import mpmath
 import numpy as np
 
 from cdsym.arithmetic import as_number, exact_value, is_exact, is_symbolic, to_sympy
 from cdsym.arithmetic.numbers import is_sympy
 from cdsym.claims.findings import Comparison, Finding, Status
-from cdsym.claims.signs import Enclosure, approximate, sign_of_difference
+from cdsym.claims.signs import (
+    Enclosure,
+    approximate,
+    enclosed,
+    is_infinite,
+    is_rounded,
+    sign_of_difference,
+)
 from cdsym.errors import InputError
 
 # The signs of left − right under which each relation holds.
@@ -37,7 +43,7 @@ def equal(left: Any, right: Any, label: str = "", tolerance: Any = None) -> Comp
     if tolerance is not None:
         return at_most([_distance(*pair) for pair in pairs], tolerance, label or "distance")
     # Rounding errors of an array are relative to its largest entry.
-    inexact = [side for pair in pairs for side in pair if _is_rounded(side)]
+    inexact = [side for pair in pairs for side in pair if is_rounded(side)]
     scale = max((abs(approximate(side)) for side in inexact), default=0)
     return Comparison(tuple(_finding(a, "=", b, label, scale) for a, b in pairs))
 
@@ -185,17 +191,15 @@ def _real(value: Any) -> Any:
     return exact_value(number) if is_exact(number) else number
 
 
-def _is_rounded(side: Any) -> bool:
-    return not (isinstance(side, Enclosure) or is_exact(side) or side in (math.inf, -math.inf))
-
-
 def _distance(left: Any, right: Any) -> Any:
-    if isinstance(left, Enclosure) or isinstance(right, Enclosure):
-        if not (_is_rounded(left) or _is_rounded(right)):
-            a, b = (s if isinstance(s, Enclosure) else Enclosure(s, s) for s in (left, right))
-            low, high = a.lower - b.upper, a.upper - b.lower
-            return Enclosure(max(0, low, -high), max(high, -low))
-    elif is_exact(left) and is_exact(right):
-        return abs(to_sympy(left) - to_sympy(right))
-    distance = mpmath.mpf(0) if left == right else abs(approximate(left) - approximate(right))
-    return float(distance) if isinstance(left, float) or isinstance(right, float) else distance
+    sides = (left, right)
+    if any(map(is_infinite, sides)):
+        return Fraction(0) if left == right else math.inf
+    if any(map(is_rounded, sides)):
+        distance = abs(approximate(left) - approximate(right))
+        return float(distance) if any(isinstance(side, float) for side in sides) else distance
+    if any(isinstance(side, Enclosure) for side in sides):
+        a, b = map(enclosed, sides)
+        low, high = a.lower - b.upper, a.upper - b.lower
+        return Enclosure(max(0, low, -high), max(high, -low))
+    return abs(to_sympy(left) - to_sympy(right))

@@ -32,7 +32,10 @@ def decide(claim: Claim, arguments: dict[str, Any], digits: int) -> Comparison:
         working *= 2
         earlier, raw = raw, run(working, working)
         result = _reconciled(earlier, raw, working)
-        if all(finding.status != "open" for finding in result.findings):
+        statuses = {finding.status for finding in result.findings}
+        # Total cancellation gives the same wrong value twice, so a failure has to last longer.
+        hasty = "fails" in statuses and working < 4 * digits and not claim.takes_precision
+        if "open" not in statuses and not hasty:
             break
     doubtful = any(f.status != "holds" for f in result.findings) and not _refutes(result)
     if doubtful and claim.takes_precision:

@@ -28,7 +28,7 @@ def load(*files: File) -> list[Claim]:
     >>> len(load()) >= 70
     True
     """
-    paths = dict.fromkeys(map(os.fspath, files))
+    paths = dict.fromkeys(os.fspath(file) for file in files)
     claims = [claim for path in paths for claim in _from_file(path)] if files else [*_catalogue()]
     if repeated := [name for name, count in Counter(c.id for c in claims).items() if count > 1]:
         raise InputError(f"two claims have the id {repeated[0]}; rename one, or give it id=…")

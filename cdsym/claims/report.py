@@ -45,7 +45,7 @@ def report_path(folder: File) -> Path:
 
 
 def write_report(outcomes: Sequence[Outcome], folder: File) -> Path:
-    """Write `folder`/index.html: an overview, then each claim with its figures, plot and witness."""
+    """Write `folder`/index.html: an overview, then each claim with its plot and witness."""
     import jinja2
 
     from cdsym.claims.typesetting import typeset

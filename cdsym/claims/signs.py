@@ -78,25 +78,30 @@ def approximate(value: Any) -> Any:
     return mpmath.mpf(value)
 
 
+def is_infinite(side: Any) -> bool:
+    """Whether a side is ±∞, which is always held as a float."""
+    return isinstance(side, float) and math.isinf(side)
+
+
+def is_rounded(side: Any) -> bool:
+    """Whether a side is a float or an mpmath number, whose error is not bounded."""
+    return not (isinstance(side, Enclosure) or is_exact(side) or is_infinite(side))
+
+
+def enclosed(side: Any) -> Enclosure:
+    """An exact side, or an enclosure, as an enclosure."""
+    return side if isinstance(side, Enclosure) else Enclosure(side, side)
+
+
 def sign_of_difference(left: Any, right: Any, scale: Any = 0) -> Sign:
     """The sign of left − right. Rounding errors are taken relative to both, or to `scale`."""
-    if (
-        isinstance(left, float)
-        and math.isinf(left)
-        or isinstance(right, float)
-        and math.isinf(right)
-    ):
-        a, b = (
-            side if isinstance(side, float) and math.isinf(side) else 0 for side in (left, right)
-        )
+    a, b = (side if is_infinite(side) else 0 for side in (left, right))
+    if a or b:
         return Sign((a > b) - (a < b), "exact")
-    inexact = [s for s in (left, right) if not (isinstance(s, Enclosure) or is_exact(s))]
-    if inexact:
+    if inexact := list(filter(is_rounded, (left, right))):
         return _estimated_sign(left, right, significant_bits(inexact), scale)
     if isinstance(left, Enclosure) or isinstance(right, Enclosure):
-        return _enclosed_sign(
-            *(s if isinstance(s, Enclosure) else Enclosure(s, s) for s in (left, right))
-        )
+        return _enclosed_sign(enclosed(left), enclosed(right))
     return exact_sign(left, right)
 
 

@@ -74,7 +74,7 @@ class Claim:
         )
 
     def accepts(self, verdict: str | None) -> bool:
-        """Whether `verdict` is as it should be. A wrong variant must lose what its claim expects."""
+        """Whether `verdict` is as it should be. A variant must lose what its claim expects."""
         if verdict is None:
             return False
         expects_to_hold = self.expected in (*HOLDING, "holds")
@@ -114,7 +114,7 @@ def claim(
         raise InputError('the statement, hypotheses, source and id are text: write @claim("…")')
     if expected not in (*VERDICTS, "holds"):
         raise InputError(f"expected must be holds, {', '.join(VERDICTS)}; not {expected!r:.60}")
-    changes = [wrong] if isinstance(wrong, Mapping) else list(wrong)
+    changes: list[Any] = list(wrong) if isinstance(wrong, list | tuple) else [wrong]
     if not all(isinstance(change, Mapping) and change for change in changes):
         raise InputError("wrong must be a dict of changed arguments, or a list of such dicts")
 

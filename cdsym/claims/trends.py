@@ -1,4 +1,4 @@
-"""Limits, rates and probabilities: statements that finitely many values support but never decide."""
+"""Limits, rates and probabilities: finitely many values support them, but never decide."""
 
 import itertools
 import math
@@ -30,10 +30,14 @@ def _sequence(values: Any, degrees: Any) -> tuple[list[Any], list[Any]]:
         degrees = list(degrees)
         values = map(values, degrees)
     terms = [as_number(value, "each term of the sequence") for value in values]
-    at = list(range(1, len(terms) + 1) if degrees is None else degrees)
+    at = (
+        [whole_number(n, "each degree", 0, 10**100) for n in degrees]
+        if degrees is not None
+        else list(range(1, len(terms) + 1))
+    )
     if len(at) != len(terms):
         raise InputError(f"there are {len(terms)} values but {len(at)} degrees")
-    if len(at) < 3 or at[0] < 0 or any(a >= b for a, b in itertools.pairwise(at)):
+    if len(at) < 3 or any(a >= b for a, b in itertools.pairwise(at)):
         raise InputError("give at least three terms, at increasing degrees")
     if 4 * at[0] > at[-1]:
         raise InputError("the last degree must be at least four times the first")
@@ -75,29 +79,35 @@ def converges(
     caveat = "no finite part of a sequence refutes a limit"
     finding = Finding(text, "→", f"{float(target):.8g}", status, "estimated", label, caveat=caveat)
     curves = {label or "sequence": [e + target for e in errors], "limit": [target] * len(at)}
-    picture = plot(at, curves, log="x" * (at[0] > 0))
+    picture = plot(at, curves, log="x" if at[0] > 0 else "")
     return Comparison((finding,), {label or "limit": f"{text} → {finding.right}"}, picture.plots)
 
 
-def _heading(terms: list[Any], at: list[Any]) -> tuple[Any, Any] | None:
+def _heading(terms: list[Any], at: list[int]) -> tuple[Any, Any] | None:
     """Where the terms are going, with a generous error; None if they do not show it."""
-    if len(terms) >= _FEWEST_TO_EXTRAPOLATE and all(isinstance(n, int | np.integer) for n in at):
+    guesses = [_aitken(dict(zip(at, terms, strict=True)))]
+    if len(terms) >= _FEWEST_TO_EXTRAPOLATE:
         from cdsym.asymptotics import extrapolate
 
-        # Floats from cdsym are right to 8 digits, not to their last place.
-        digits = 8 if any(isinstance(term, float) for term in terms) else 15
-        found = extrapolate([float(term) for term in terms], at, precision=digits)
-        return None if found.value is None else (mpmath.mpf(found.value), 10 * found.error)
-    # Aitken's estimate, for a few steady terms at degrees in geometric progression.
-    a, b, c = map(approximate, terms[-3:])
-    if (
-        at[-3] * at[-1] != at[-2] ** 2
-        or a == b
-        or not 0 < (ratio := (c - b) / (b - a)) < _SHRINKING
-    ):
+        found = extrapolate([float(term) for term in terms], at)
+        guesses.append(None if found.value is None else (found.value, 10 * found.error))
+    return min(filter(None, guesses), key=lambda guess: guess[1], default=None)
+
+
+def _aitken(terms: dict[int, Any]) -> tuple[Any, Any] | None:
+    """Aitken's estimate from the last three doublings of n, if their steps fall geometrically."""
+    degrees = [max(terms) // 8 * k for k in (1, 2, 4, 8)]
+    if not terms.keys() >= set(degrees):
         return None
-    remaining = (c - b) * ratio / (1 - ratio)
-    return c + remaining, abs(remaining) * 0.75
+    values = [approximate(terms[n]) for n in degrees]
+    steps = [b - a for a, b in itertools.pairwise(values)]
+    if not all(steps):
+        return None
+    earlier, ratio = steps[1] / steps[0], steps[2] / steps[1]
+    if not 0 < ratio < _SHRINKING or abs(ratio - earlier) > ratio / 4:
+        return None
+    remaining = steps[2] * ratio / (1 - ratio)
+    return values[-1] + remaining, abs(remaining) * 0.75
 
 
 def rate(

@@ -30,6 +30,7 @@ from theory_checks.textbook import (
     inverse_form,
     is_semidefinite,
     monomials,
+    pseudo_inverse_form,
 )
 
 BOX = [(-1, 1), ("-3/2", "3/2")]
@@ -93,9 +94,25 @@ def regularization_is_invariant(c: int, beta: Exact) -> Checks:
 
 
 @claim(
-    r"For $\zeta_n = (n + 1)/(v^* (G + I)^{-1} v) - 1$ on the circle, $\zeta_n/(n + 1) \to \mu(\{z\})$, "
-    r"and $\zeta_n$ tends to the density away from the atoms.",
-    hypotheses=r"$\mu = m \delta_1 + (1 - m) d\theta/2\pi$; then $G + I$ belongs to $\mu + d\theta/2\pi$.",
+    r"A tempting shortcut: with $M^+$ in place of $(M + \beta I)^{-1}$, the form is still least on "
+    r"the graph.",
+    hypotheses="The sign function at degree 3, at $x = 1/2$.",
+    expected="refuted",
+    y=Rationals("-3/2", "3/2"),
+    wrong={"beta": Rational(1, 10**8)},
+    instances=6,
+)
+def pseudo_inverse_finds_the_graph(y: Exact, beta: Exact = 0) -> Checks:
+    assume(abs(y - 1) > Rational(1, 100))
+    matrix = cd.moment_matrix(_graph(-1, 1), 3).matrix + beta * sympy.eye(10)
+    return at_most(*(pseudo_inverse_form(matrix, monomials((HALF, t), 3)) for t in (1, y)))
+
+
+@claim(
+    r"For $\zeta_n = (n + 1)/(v^* (G + I)^{-1} v) - 1$ on the circle, "
+    r"$\zeta_n/(n + 1) \to \mu(\{z\})$, and $\zeta_n$ tends to the density away from the atoms.",
+    hypotheses=r"$\mu = m \delta_1 + (1 - m) d\theta/2\pi$; then $G + I$ belongs to "
+    r"$\mu + d\theta/2\pi$.",
     source=KORDA,
     expected="evidence",
     mass=Choice([HALF], deep=[Rational(1, 5)]),

@@ -144,7 +144,8 @@ def variational_form(mu: cd.Measure, n: int, x: Point, value: int = 1) -> Checks
 
 
 @claim(
-    r"An invertible affine map $T$ preserves $p_n$, with no Jacobian: $p_n^{T\mu}(Tx) = p_n^\mu(x)$.",
+    "An invertible affine map $T$ preserves $p_n$, with no Jacobian: "
+    r"$p_n^{T\mu}(Tx) = p_n^\mu(x)$.",
     source=CLASSICAL,
     expected="exact",
     mu=IN_PLANE,

@@ -46,8 +46,8 @@ def _monic(weight: Exact, n: int) -> tuple[Exact, Exact, Exact]:
 
 
 @claim(
-    r"$K_n(z, w) = v(w)^* G^{-1} v(z)$ for $G_{jk} = \int z^j \bar{z}^k d\mu$; the transpose of $G$ "
-    r"would mirror the measure.",
+    r"$K_n(z, w) = v(w)^* G^{-1} v(z)$ for $G_{jk} = \int z^j \bar{z}^k d\mu$; the transpose of "
+    "$G$ would mirror the measure.",
     source=CLASSICAL,
     expected="exact",
     weight=WEIGHTS,

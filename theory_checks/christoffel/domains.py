@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 import sympy
 from sympy import Rational, rf
+from sympy.polys.orthopolys import gegenbauer_poly
 
 import cdsym as cd
 from cdsym.claims import Choice, Integers, Lists, Rationals, assume, claim, converges, equal
@@ -36,7 +37,8 @@ def _interior_limit(mu: cd.Measure, x: tuple[float, float], ratio: float) -> Che
 
 
 @claim(
-    r"On the disk, $s(n) \Lambda_n \to f/\omega$ with $\omega = \frac{1}{2\pi \sqrt{1 - \|x\|^2}}$.",
+    r"On the disk, $s(n) \Lambda_n \to f/\omega$ with "
+    r"$\omega = \frac{1}{2\pi \sqrt{1 - \|x\|^2}}$.",
     hypotheses=r"The density is $f \propto (1 - \|x\|^2)^a$.",
     source=CLASSICAL,
     expected="evidence",
@@ -51,7 +53,8 @@ def density_in_the_ball(a: int, x: tuple[float, float], power: int = 1) -> Check
 
 
 @claim(
-    r"On the square, $s(n) \Lambda_n \to f/\omega$ with $\omega = \prod_i \frac{1}{\pi \sqrt{1 - x_i^2}}$.",
+    r"On the square, $s(n) \Lambda_n \to f/\omega$ with "
+    r"$\omega = \prod_i \frac{1}{\pi \sqrt{1 - x_i^2}}$.",
     hypotheses=r"The density is $f \propto (1 - x_1)^a$.",
     source=CLASSICAL,
     expected="evidence",
@@ -67,7 +70,8 @@ def density_in_the_cube(a: int, x: tuple[float, float], power: int = 1) -> Check
 
 
 @claim(
-    r"On the triangle, $s(n) \Lambda_n \to f/\omega$ with $\omega = \frac{1}{2\pi \sqrt{x_1 x_2 x_3}}$.",
+    r"On the triangle, $s(n) \Lambda_n \to f/\omega$ with "
+    r"$\omega = \frac{1}{2\pi \sqrt{x_1 x_2 x_3}}$.",
     hypotheses=r"The density is $f \propto x_1^a$, and $x_3 = 1 - x_1 - x_2$.",
     source=CLASSICAL,
     expected="evidence",
@@ -115,7 +119,7 @@ def _mean_gegenbauer(
             sum(math.comb(m, 2 * j) * even[j] * moments[m - 2 * j] for j in range(m // 2 + 1))
             for m in range(k + 1)
         ]
-    return sum(c * moments[m] for (m,), c in sympy.gegenbauer_poly(k, order, X, polys=True).terms())
+    return sum(c * moments[m] for (m,), c in gegenbauer_poly(k, order, X, polys=True).terms())
 
 
 @claim(
@@ -146,8 +150,9 @@ def xu_ball(kappa: Exact, n: int, pairs: list[Point], factor: int = 1) -> Checks
 @claim(
     r"On the simplex, $K_n(x, y) = \sum_{k \le n} (1 + 2k/\lambda) E\,C_{2k}^\lambda"
     r"(\sum_i t_i \sqrt{x_i y_i})$.",
-    hypotheses=r"The weight is $\prod x_i^{\kappa_i - 1/2}$, $\lambda = \sum \kappa_i + (d-1)/2 > 0$, "
-    r"and the $t_i$ are independent with densities $\propto (1 - t^2)^{\kappa_i - 1}$.",
+    hypotheses=r"The weight is $\prod x_i^{\kappa_i - 1/2}$, "
+    r"$\lambda = \sum \kappa_i + (d-1)/2 > 0$, and the $t_i$ are independent with densities "
+    r"$\propto (1 - t^2)^{\kappa_i - 1}$.",
     source="Xu",
     expected="exact",
     kappas=Lists(KAPPAS, 3),
@@ -170,8 +175,8 @@ def xu_simplex(kappas: Point, n: int, x: Point, y: Point, factor: int = 2) -> Ch
 
 
 @claim(
-    r"On the cube, $p_n = \sum_{|\alpha| \le n} \prod_i (2\alpha_i + 1) L_{\alpha_i}(x_i)^2$, which "
-    r"is not the product of the univariate $p_n$.",
+    r"On the cube, $p_n = \sum_{|\alpha| \le n} \prod_i (2\alpha_i + 1) L_{\alpha_i}(x_i)^2$, "
+    "which is not the product of the univariate $p_n$.",
     source=CLASSICAL,
     expected="exact",
     n=Integers(0, 3, deep=5),

@@ -31,7 +31,8 @@ NUDGE = Rational(1, 10**30)
 
 
 @claim(
-    r"$\Lambda_n(x) = \max\{\lambda : M - \lambda v(x) v(x)^T \succeq 0\}$, also for a singular $M$.",
+    r"$\Lambda_n(x) = \max\{\lambda : M - \lambda v(x) v(x)^T \succeq 0\}$, also for a singular "
+    "$M$.",
     source=SOURCE,
     expected="exact",
     mu={"disk": cd.Disk(), "circle": cd.Circle()},
@@ -66,8 +67,9 @@ def pencil_eigenvalue(mu: cd.Measure, n: int, x: Exact, power: int = 1) -> Check
 
 
 @claim(
-    r"For $U$, $\min\{\int |q|^p : \deg q \le n, q(x) = 1\}$ is $\sqrt{2} - 1$ at $(n, x, p) = (1, 1, 1)$, "
-    r"$2^{2/3} - 1$ at $(2, 0, 1)$, and the real root of $256 L^3 - 113 L^2 + 18 L - 1$ at $(1, 1, 4)$.",
+    r"For $U$, $\min\{\int |q|^p : \deg q \le n, q(x) = 1\}$ is $\sqrt{2} - 1$ at "
+    "$(n, x, p) = (1, 1, 1)$, $2^{2/3} - 1$ at $(2, 0, 1)$, and the real root of "
+    "$256 L^3 - 113 L^2 + 18 L - 1$ at $(1, 1, 4)$.",
     source=SOURCE,
     expected="evidence",
     case={
@@ -87,8 +89,8 @@ def lp_values(case: tuple[int, int, int, Exact], root: bool = False) -> Checks:
 
 
 @claim(
-    r"The $p$-th root of the $L^p$ Christoffel function grows with $p$, and at $p = 2$ the function "
-    r"is $\Lambda_n$.",
+    "The $p$-th root of the $L^p$ Christoffel function grows with $p$, and at $p = 2$ the "
+    r"function is $\Lambda_n$.",
     source=SOURCE,
     expected="evidence",
     n=Integers(2, 3, deep=6),
@@ -132,8 +134,9 @@ def sums_of_squares(n: int, x: Exact, shift: int = 0) -> Checks:
 
 
 @claim(
-    r"Over the quadratic module of degree $2n$, the infimum is $1/\max_j g_j(x) p_{n - t_j}^{g_j \mu}(x)$, "
-    r"with $g_0 = 1$ and $t_j = \lceil \deg g_j / 2 \rceil$.",
+    "Over the quadratic module of degree $2n$, the infimum is "
+    r"$1/\max_j g_j(x) p_{n - t_j}^{g_j \mu}(x)$, with $g_0 = 1$ and "
+    r"$t_j = \lceil \deg g_j / 2 \rceil$.",
     hypotheses=r"Each $g_j$ is nonnegative on the support, and $g_j \mu$ is not renormalised.",
     source=SOURCE,
     expected="evidence",
@@ -149,8 +152,8 @@ def quadratic_module(g: Exact, n: int, x: Exact, factor: Exact = 1) -> Checks:
 
 
 @claim(
-    r"Its dual: the same value is the greatest $\lambda$ with $M(g_j \mu) \succeq \lambda g_j(x) v v^T$ "
-    r"for all $j$.",
+    r"Its dual: the same value is the greatest $\lambda$ with "
+    r"$M(g_j \mu) \succeq \lambda g_j(x) v v^T$ for all $j$.",
     source=SOURCE,
     expected="exact",
     n=Integers(1, 4, deep=8),
@@ -185,8 +188,8 @@ def quadratic_module_without_sign(c: Exact) -> Checks:
 
 
 @claim(
-    r"Over Handelman's cone, the infimum is the least $\int q\,d\mu/q(x)$ among the products $q$ of "
-    r"at most $m$ facet forms.",
+    r"Over Handelman's cone, the infimum is the least $\int q\,d\mu/q(x)$ among the products $q$ "
+    "of at most $m$ facet forms.",
     source=SOURCE,
     expected="evidence",
     m=Integers(3, 4, deep=10),
@@ -200,8 +203,8 @@ def handelman(m: int, x: Exact, lack: int = 0) -> Checks:
 
 
 @claim(
-    r"$\min\{\int q^2 d\mu : q(x_i) = y_i\} = y^T [K_n(x_i, x_j)]^{-1} y$; that inverse is the matrix "
-    r"Christoffel function.",
+    r"$\min\{\int q^2 d\mu : q(x_i) = y_i\} = y^T [K_n(x_i, x_j)]^{-1} y$; that inverse is the "
+    "matrix Christoffel function.",
     hypotheses="The matrix is invertible.",
     source=SOURCE,
     expected="exact",

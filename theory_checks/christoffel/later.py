@@ -44,8 +44,8 @@ NESTEROV = f"Nesterov; see {DISINTEGRATION}"
 
 
 @claim(
-    r"Each $q$ inside the cone of sums of squares is $v^T M^{-1} v$ for exactly one definite moment "
-    r"matrix $M$, whose mass need not be 1.",
+    "Each $q$ inside the cone of sums of squares is $v^T M^{-1} v$ for exactly one definite "
+    "moment matrix $M$, whose mass need not be 1.",
     hypotheses=r"$q = c\,p_2^\mu$, so that $M$ must be $M(\mu)/c$.",
     source=NESTEROV,
     expected="evidence",
@@ -76,8 +76,8 @@ def largest_determinant(mu: cd.Measure, step: Exact, start: Exact = 0) -> Checks
 
 
 @claim(
-    r"In two variables that matrix need not come from a measure: some definite $M_3$ gives Motzkin's "
-    r"nonnegative polynomial $x^4 y^2 + x^2 y^4 - 3 x^2 y^2 + 1$ a negative integral.",
+    "In two variables that matrix need not come from a measure: some definite $M_3$ gives "
+    "Motzkin's nonnegative polynomial $x^4 y^2 + x^2 y^4 - 3 x^2 y^2 + 1$ a negative integral.",
     source=NESTEROV,
     expected="exact",
     wrong={"mixed": 3},
@@ -92,8 +92,8 @@ def no_measure_need_exist(mixed: int = 2) -> Checks:
 
 
 @claim(
-    r"$\Lambda_n(x, y) = \Lambda_n^{\text{marginal}}(x) \Lambda_n^\nu(y)$ for all $y$, for a measure "
-    r"$\nu$ that depends on $x$ and $n$.",
+    r"$\Lambda_n(x, y) = \Lambda_n^{\text{marginal}}(x) \Lambda_n^\nu(y)$ for all $y$, for a "
+    r"measure $\nu$ that depends on $x$ and $n$.",
     source=DISINTEGRATION,
     expected="evidence",
     mu=IN_PLANE,
@@ -104,7 +104,7 @@ def no_measure_need_exist(mixed: int = 2) -> Checks:
 )
 def disintegration(mu: cd.Measure, n: int, point: Point, power: int = 1) -> Checks:
     (x, y), marginal = point, cd.CDKernel(mu.pushforward([X]), n)
-    nu = cd.cones.disintegrate(mu, n, x, precision=30).conditional
+    nu = cd.cones.disintegrate(mu, n, x, precision=30).conditional.measure
     product = marginal.christoffel(x) ** power * cd.CDKernel(nu, n).christoffel(
         y, precision="float"
     )
@@ -120,8 +120,20 @@ def disintegration(mu: cd.Measure, n: int, point: Point, power: int = 1) -> Chec
     instances=5,
 )
 def not_the_conditional_law(x: Exact, spread: int = 1) -> Checks:
-    nu = cd.cones.disintegrate(SQUARE, 1, x, precision="exact").conditional
+    nu = cd.cones.disintegrate(SQUARE, 1, x, precision="exact").conditional.measure
     return equal([nu.moment(k) for k in range(3)], [1, 0, Rational(1, 3) + spread * x**2])
+
+
+@claim(
+    r"Nor need $\nu$ be a probability measure: on the square at $n = 2$ and $x = 0$ its mass is "
+    "1.293.",
+    source=DISINTEGRATION,
+    expected="evidence",
+    wrong={"mass": 1},
+)
+def mass_of_the_factor(mass: float = 1.293) -> Checks:
+    nu = cd.cones.disintegrate(SQUARE, 2, 0, precision="float").conditional.measure
+    return equal(nu.moment(0), mass, tolerance=5e-4)
 
 
 def _products(factors: list[Any], step: int) -> list[Exact]:
@@ -132,8 +144,8 @@ def _products(factors: list[Any], step: int) -> list[Exact]:
 @claim(
     r"For the equilibrium measure $\mu$, $\sum_g g\,p_{n - t_g}^{g\mu} = \sum_g s(n - t_g)$, where "
     r"$t_g = \deg g / 2 \le n$.",
-    hypotheses=r"$g$ runs over 1 and: $1 - \|x\|^2$ for the ball; the products of distinct $1 - x_i^2$ "
-    r"for the cube; the products of an even number of distinct $x_i$ for the simplex.",
+    hypotheses=r"$g$ runs over 1 and: $1 - \|x\|^2$ for the ball; the products of distinct "
+    "$1 - x_i^2$ for the cube; the products of an even number of distinct $x_i$ for the simplex.",
     source=PELL,
     expected="exact",
     domain={
@@ -159,8 +171,8 @@ def pell_identity(domain: tuple[cd.Measure, list[Exact]], n: int) -> Checks:
 
 
 @claim(
-    r"With $v$ averaged over a cube $B$ of side $\epsilon$, $\epsilon^{-d} \tilde{\Lambda}_n$ decreases "
-    r"to the harmonic mean of the density on $B$, with no equilibrium density.",
+    r"With $v$ averaged over a cube $B$ of side $\epsilon$, $\epsilon^{-d} \tilde{\Lambda}_n$ "
+    "decreases to the harmonic mean of the density on $B$, with no equilibrium density.",
     hypotheses=r"The density is $(1 + x)/2$ on $[-1, 1]$, and $B$ lies inside.",
     source="Lasserre",
     expected="evidence",

@@ -106,7 +106,7 @@ def gauss_rule(mu: cd.Measure, n: int, excess: int = 0) -> Checks:
 
 @claim(
     r"$(n + 1) \Lambda_n(x) \to \pi w(x) \sqrt{1 - x^2}$.",
-    hypotheses=r"The density $w$ is positive a.e. on $[-1, 1]$, and continuous and positive at $x$.",
+    hypotheses="The density $w$ is positive a.e. on $[-1, 1]$, and continuous and positive at $x$.",
     source="Máté, Nevai and Totik",
     expected="evidence",
     exponents=EXPONENTS,
@@ -125,7 +125,7 @@ def density_limit(
 @claim(
     r"$\frac{K_n(x + a/\rho, x + b/\rho)}{p_n(x)} \to \frac{\sin \pi(a - b)}{\pi(a - b)}$, where "
     r"$\rho = w(x) p_n(x)$.",
-    hypotheses=r"The density $w$ is positive a.e. on $[-1, 1]$, and continuous and positive at $x$.",
+    hypotheses="The density $w$ is positive a.e. on $[-1, 1]$, and continuous and positive at $x$.",
     source=CLASSICAL,
     expected="evidence",
     exponents=EXPONENTS,

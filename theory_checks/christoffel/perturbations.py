@@ -136,8 +136,8 @@ def partial_trace(cutoff: int, margin: int = 2) -> Checks:
 
 
 @claim(
-    r"$\frac{1}{\pi} \int_\Omega z^k \bar{z}^l = \frac{\mathrm{Tr}[A^{*(l+1)}, A^{k+1}]}{(k+1)(l+1)}$: "
-    r"atoms drop out of the cloud $\Omega$, and holes are filled.",
+    r"$\frac{1}{\pi} \int_\Omega z^k \bar{z}^l = \frac{\mathrm{Tr}[A^{*(l+1)}, "
+    r"A^{k+1}]}{(k+1)(l+1)}$: atoms drop out of the cloud $\Omega$, and holes are filled.",
     hypotheses="The trace stops at entry $J$, and $A$ is cut at degree $J + 12$.",
     source=PUTINAR,
     expected="evidence",
@@ -157,7 +157,8 @@ def moments_of_the_cloud(case: tuple[cd.Measure, cd.Measure, int], excess: float
 
 
 @claim(
-    r"A finite sample has an empty cloud: with all $N$ polynomials, its Hessenberg matrix is normal.",
+    "A finite sample has an empty cloud: with all $N$ polynomials, its Hessenberg matrix is "
+    "normal.",
     source=PUTINAR,
     expected="evidence",
     points=Lists(POINT, 3, 6, distinct=True, deep=12),

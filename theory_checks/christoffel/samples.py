@@ -51,9 +51,10 @@ def interpolation_regime(cloud: list[Point], lack: int = 1) -> Checks:
 
 @claim(
     r"With probability at least $1 - \alpha$, $|\Lambda_n^{\mu_N} - \Lambda_n| \le \Lambda_n "
-    r"\max(t, \sqrt{t})$ everywhere, where $t = \frac{16 m}{3N} \log \frac{s(n)}{\alpha}$ and $m = \max_S p_n$.",
-    hypotheses=r"The uniform measure on $[-1, 1]$, and $\alpha = 0.05$. The error is bounded for all "
-    r"$x$ at once, by the extreme eigenvalues of the sample's matrix in the Legendre basis.",
+    r"\max(t, \sqrt{t})$ everywhere, where $t = \frac{16 m}{3N} \log \frac{s(n)}{\alpha}$ and "
+    r"$m = \max_S p_n$.",
+    hypotheses=r"The uniform measure on $[-1, 1]$, and $\alpha = 0.05$. The error is bounded for "
+    "all $x$ at once, by the extreme eigenvalues of the sample's matrix in the Legendre basis.",
     source=VU,
     expected="evidence",
     n=Choice([2, 4], deep=[8]),
@@ -109,7 +110,8 @@ def rank_of_a_sample(n: int, count: int, seed: int, extra: int = 0) -> Checks:
 
 
 @claim(
-    r"Without irreducibility: $\mathrm{rank}\,M_n(\mu_N) = \min(N, H(n))$ on the union of the axes.",
+    r"Without irreducibility: $\mathrm{rank}\,M_n(\mu_N) = \min(N, H(n))$ on the union of the "
+    "axes.",
     hypotheses=r"Each way to share the points between the axes has positive probability.",
     expected="refuted",
     first=Integers(1, 5),
@@ -123,7 +125,8 @@ def rank_on_two_lines(first: int, second: int) -> Checks:
 
 
 @claim(
-    r"With rounded coordinates taken as exact: $\mathrm{rank}\,M_2(\mu_N) = \min(N, 9)$ on the sphere.",
+    r"With rounded coordinates taken as exact: $\mathrm{rank}\,M_2(\mu_N) = \min(N, 9)$ on the "
+    "sphere.",
     expected="refuted",
     count=Integers(1, 20),
     wrong={"count": Integers(1, 9)},

@@ -3,7 +3,7 @@
 import math
 
 import sympy
-from sympy import Matrix, Rational
+from sympy import Rational
 
 import cdsym as cd
 from cdsym.claims import Choice, Integers, Lists, assume, claim, converges, equal, holds
@@ -21,9 +21,9 @@ from theory_checks.textbook import (
     on_circle,
     on_sphere,
     polynomial,
+    pseudo_inverse_form,
     rank,
     size,
-    solve,
 )
 
 SOURCE = f"The subject of {BOOK}, chapter 5"
@@ -41,14 +41,9 @@ def _on_torus(u: Exact, v: Exact) -> Point:
     return (2 + out) * cosine, (2 + out) * sine, up
 
 
-def _pseudo_inverse_form(matrix: Matrix, vector: Matrix) -> Exact:
-    """vᵀM⁺v, through a basis B of the range: M⁺ = B (BᵀMB)⁻¹ Bᵀ."""
-    basis = Matrix.hstack(*matrix.columnspace())
-    return (vector.T * basis * solve(basis.T * matrix * basis, basis.T * vector))[0]
-
-
 @claim(
-    r"The kernel of $M_n$ is the set of polynomials of degree at most $n$ that vanish on the support.",
+    "The kernel of $M_n$ is the set of polynomials of degree at most $n$ that vanish on the "
+    "support.",
     hypotheses=r"The support is a hypersurface $g = 0$, so these are the multiples of $g$.",
     source=SOURCE,
     expected="exact",
@@ -151,7 +146,7 @@ def zero_off_the_variety(
 )
 def pseudo_inverse_on_the_variety(n: int, slopes: Point, radius: int = 1) -> Checks:
     mu, x = cd.Circle().weighted(2 + X), [radius * c for c in on_circle(slopes[0])]
-    value = _pseudo_inverse_form(cd.moment_matrix(mu, n).matrix, monomials(x, n))
+    value = pseudo_inverse_form(cd.moment_matrix(mu, n).matrix, monomials(x, n))
     return equal(cd.CDKernel(mu, n).diagonal(x), value)
 
 
@@ -166,7 +161,7 @@ def pseudo_inverse_on_the_variety(n: int, slopes: Point, radius: int = 1) -> Che
 def pseudo_inverse_off_the_variety(x: Point, c: int) -> Checks:
     change = sympy.diag(c, sympy.eye(9))
     matrix = change * cd.moment_matrix(cd.Sphere(), 2).matrix * change
-    value = _pseudo_inverse_form(matrix, change * monomials(x, 2))
+    value = pseudo_inverse_form(matrix, change * monomials(x, 2))
     return equal(value, cd.CDKernel(cd.Sphere(), 2).diagonal(x))
 
 
@@ -187,7 +182,8 @@ def area_of_the_ring_torus(halves: list[int], tilt: int = 1) -> Checks:
 
 
 @claim(
-    r"On the variety, $\Lambda_n^{f\sigma}/\Lambda_n^\sigma \to f$ for a continuous density $f > 0$.",
+    r"On the variety, $\Lambda_n^{f\sigma}/\Lambda_n^\sigma \to f$ for a continuous density "
+    "$f > 0$.",
     hypotheses=r"$f = 1 + cz$, against area $\sigma$.",
     source=SOURCE,
     expected="evidence",
@@ -204,3 +200,16 @@ def density_on_a_variety(surface: tuple[cd.Measure, Point], c: Exact, power: int
         cd.christoffel_sequence(mu, x, degrees) for mu in (sigma.weighted(1 + c * Z), sigma)
     )
     return converges(weighted / plain, (1 + c * x[2]) ** power, degrees, tolerance=0.08)
+
+
+@claim(
+    r"On the ring torus $p_n$ varies: $p_2(3, 0, 0) = 161261/14443$, though its mean is 10. Below "
+    r"degree 4 it is finite off the torus too: $p_3(0) = 137/13$.",
+    source=SOURCE,
+    expected="exact",
+    wrong={"radius": 3},
+)
+def values_on_the_ring_torus(radius: int = 2) -> Checks:
+    torus = cd.Torus(radius, 1)
+    values = [cd.CDKernel(torus, 2).diagonal((3, 0, 0)), cd.CDKernel(torus, 3).diagonal((0, 0, 0))]
+    return equal(values, ["161261/14443", "137/13"])

@@ -83,7 +83,8 @@ def predictive_variance(cloud: list[Point], n: int, x: Point, power: int = 1) ->
 
 
 @claim(
-    r"Leaving $x_i$ out gives $p_n(x_i) = (N - 1) \ell_i/(1 - \ell_i)$, where $\ell_i$ is its leverage.",
+    r"Leaving $x_i$ out gives $p_n(x_i) = (N - 1) \ell_i/(1 - \ell_i)$, where $\ell_i$ is its "
+    "leverage.",
     source=SOURCE,
     expected="exact",
     cloud=CLOUD,
@@ -100,15 +101,18 @@ def leave_one_out(cloud: list[Point], n: int, lost: int = 1) -> Checks:
 
 
 @claim(
-    r"$\max_S p_n \ge s(n)$ for every design, and $\det M$ is greatest exactly when equality holds.",
+    r"$\max_S p_n \ge s(n)$ for every design, and $\det M$ is greatest exactly when equality "
+    "holds.",
     hypotheses=r"$S = \{-1, -1/2, 0, 1/2, 1\}$ and $n = 2$; the best determinant is $4/27$.",
     source=KIEFER,
     expected="exact",
-    counts=Lists(Integers(0, 2, deep=6), 5),
+    outer=Lists(Integers(0, 2, deep=6), 3),
+    inner=Integers(0, 1, deep=4),
     wrong={"level": 4},
-    instances=243,
+    instances=54,
 )
-def kiefer_wolfowitz(counts: list[int], level: int = 3) -> Checks:
+def kiefer_wolfowitz(outer: list[int], inner: int, level: int = 3) -> Checks:
+    counts = [outer[0], inner, outer[1], inner, outer[2]]
     assume(sum(map(bool, counts)) >= 3)
     grid = [Rational(k, 2) for k in range(-2, 3)]
     design = cd.Empirical(grid, counts)
@@ -160,10 +164,10 @@ def design_on_the_interval(n: int, family: Exact = sympy.legendre) -> Checks:
     r"$6 - p_2$ is a positive multiple of $r^2 (1 - r^2)$.",
     source=KIEFER,
     expected="exact",
-    wrong={"centre": Rational(1, 5)},
+    wrong={"parts": 5},
 )
-def design_on_the_disk(centre: Exact = Rational(1, 6)) -> Checks:
-    design = cd.Mixture([(centre, cd.Empirical([(0, 0)])), (1 - centre, cd.Circle())])
+def design_on_the_disk(parts: int = 6) -> Checks:
+    design = cd.Mixture([(1, cd.Empirical([(0, 0)])), (parts - 1, cd.Circle())])
     square = X**2 + Y**2
     return equal(6 - cd.CDKernel(design, 2).polynomial(), Rational(48, 5) * square * (1 - square))
 

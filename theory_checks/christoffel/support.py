@@ -45,7 +45,8 @@ def _distance_to_interval(mu: Any, n: int, level: float) -> float:
 @claim(
     r"At depth $\delta$ in $S$, $s(n) \Lambda_n \ge \alpha_n = \frac{2 \delta^d (n+1)(n+2)(n+3)}"
     r"{c\,\mathrm{vol}(S) (n+d+1)(n+d+2)(2n+d+6)}$.",
-    hypotheses=r"$\mu$ is uniform on $S$, here the unit ball; $c = \Gamma(\frac{d+1}{2})/\pi^{(d+1)/2}$.",
+    hypotheses=r"$\mu$ is uniform on $S$, here the unit ball; "
+    r"$c = \Gamma(\frac{d+1}{2})/\pi^{(d+1)/2}$.",
     source=LASSERRE_PAUWELS,
     expected="certified",
     d=Integers(1, 3),
@@ -139,8 +140,8 @@ def level_set_corrected(a: float) -> Checks:
 @claim(
     r"From $N$ draws, with $n = N^{1/(d + 2r + 2)}$, the set $\{\Lambda_n^{\mu_N} \ge "
     r"n^{-(2-\epsilon)d - (1-\epsilon)r}\}$ is within $C n^{\epsilon - 1}$ of $S$.",
-    hypotheses=r"The density falls like $\mathrm{depth}^r$ at the boundary of $S = [-1, 1]$. Tried with "
-    r"$\epsilon = 1/2$ and $C = 1$.",
+    hypotheses=r"The density falls like $\mathrm{depth}^r$ at the boundary of $S = [-1, 1]$. "
+    r"Tried with $\epsilon = 1/2$ and $C = 1$.",
     source=VU,
     expected="evidence",
     r=[0, 1],

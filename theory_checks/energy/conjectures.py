@@ -42,6 +42,12 @@ ROUGH = cd.kernels.Formula(sympy.exp(-(T ** Rational(3, 2))))
 WAVES = r"$\psi = 1 + \cos m \pi t$ on $[0, 1]$."
 
 
+def _mean_of_cosine(m: Exact) -> Exact:
+    """∫ cos(mπ(x − y)) dy over [0, 1], as a function of x."""
+    antiderivative = sympy.sin(m * sympy.pi * (Y - X)) / (m * sympy.pi)
+    return sympy.expand_trig(sympy.expand(antiderivative.subs(Y, 1) - antiderivative.subs(Y, 0)))
+
+
 def _annihilator(j: int, q: Exact) -> Exact:
     """The coefficient c_j of Euler's series Σ c_j z^j = Π_{i ≥ 0} (1 − z q^i)."""
     return (-1) ** j * q ** (j * (j - 1) // 2) / sympy.prod(1 - q**i for i in range(1, j + 1))
@@ -57,9 +63,9 @@ def _is_indeterminate(r: int) -> bool:
 
 @claim(
     r"Conjecture 1: if $1 \notin H(K)$, the spectral measure is determinate or has mass at 0.",
-    hypotheses=r"$\psi = \sum_j r^{-j(j-1)} \cos(r^j \pi m t)$ on $[0, 1]$, which has no mass at 0. "
-    r"$\mathcal{E}(U) = 0$ shows $1 \notin H(K)$. Indeterminacy rests on Euler's product for the "
-    r"series in the next claim.",
+    hypotheses=r"$\psi = \sum_j r^{-j(j-1)} \cos(r^j \pi m t)$ on $[0, 1]$, which has no mass at "
+    r"0. $\mathcal{E}(U) = 0$ shows $1 \notin H(K)$. Indeterminacy rests on Euler's product for "
+    "the series in the next claim.",
     source=SLIDES,
     expected="refuted",
     r=[2, 3],
@@ -69,9 +75,9 @@ def _is_indeterminate(r: int) -> bool:
 def first_as_stated(r: int, m: int) -> Checks:
     # Every frequency is a whole multiple of the first, so one symbolic term stands for them all.
     multiple = sympy.Symbol("j", integer=True, positive=True)
-    mean = sympy.integrate(sympy.cos(multiple * m * sympy.pi * (X - Y)), (Y, 0, 1))
+    mean = _mean_of_cosine(multiple * m)
     energy = cd.kernels.Formula(sympy.cos(m * sympy.pi * T)).energy(UNIT, precision="exact")
-    outside = energy == 0 and sympy.simplify(mean) == 0
+    outside = energy == 0 and mean == 0
     return holds(not (outside and _is_indeterminate(r)), "the implication")
 
 
@@ -107,16 +113,17 @@ def first_mass_at_zero(shape: Shape, c: Exact, points: Point, factor: int = 1) -
     return greater(cd.blue(shape.kernel(1) + c, points).variance, factor * c)
 
 
-def _on_finer_grids(kernel: Any, last: int) -> tuple[list[int], list[Any]]:
-    intervals = doublings(4, last)
+def _on_finer_grids(kernel: Any, first: int) -> tuple[list[int], list[Any]]:
+    intervals = doublings(first, 8 * first)
     return intervals, [cd.blue(kernel, equidistant(n + 1), precision="float") for n in intervals]
 
 
 @claim(
-    r"Conjecture 1, repaired and open: a positive decreasing spectral density that is not determinate "
-    r"gives $1 \in H(K)$. The gains in $1/\mathrm{var}$ from halving the grid then fall geometrically.",
-    hypotheses=r"The mixture is $\sum_{j \le 8} 2^{-j^2} e^{-4^j t^2}$, which these grids cannot tell "
-    r"from the infinite sum; that has all moments, but they are indeterminate.",
+    "Conjecture 1, repaired and open: a positive decreasing spectral density that is not "
+    r"determinate gives $1 \in H(K)$. The gains in $1/\mathrm{var}$ from halving the grid then "
+    "fall geometrically.",
+    hypotheses=r"The mixture is $\sum_{j \le 10} 2^{-j^2} e^{-4^j t^2}$, which these grids cannot "
+    "tell from the infinite sum; that has all moments, but they are indeterminate.",
     source=EXPLORES,
     expected="evidence",
     kernel={
@@ -125,13 +132,13 @@ def _on_finer_grids(kernel: Any, last: int) -> tuple[list[int], list[Any]]:
         "Matérn 3/2": cd.kernels.Matern32(1),
         "Matérn 5/2": cd.kernels.Matern52(HALF),
         "mixture": cd.kernels.Formula(
-            sum(sympy.exp(-(4**j) * T**2) / 2 ** (j * j) for j in range(9))
+            sum(sympy.exp(-(4**j) * T**2) / 2 ** (j * j) for j in range(11))
         ),
     },
     wrong={"kernel": {"Cauchy": cd.kernels.Cauchy(1)}},
 )
 def first_repaired(kernel: Any) -> Checks:
-    intervals, found = _on_finer_grids(kernel, 32)
+    intervals, found = _on_finer_grids(kernel, 16)
     gains = np.diff([1 / blue.variance for blue in found])
     yield less(gains[1:], 0.75 * gains[:-1])
     yield plot(intervals[1:], {"gain in 1/variance": gains}, "intervals", log="xy")
@@ -139,10 +146,8 @@ def first_repaired(kernel: Any) -> Checks:
 
 def _has_constant_potential(m: int, uniform: bool) -> bool:
     """Whether U, or (δ_0 + δ_1)/2, has the potential E at every x for the kernel of `WAVES`."""
-    wave = 1 + sympy.cos(m * sympy.pi * (X - Y))
-    potential = (
-        sympy.integrate(wave, (Y, 0, 1)) if uniform else (wave.subs(Y, 0) + wave.subs(Y, 1)) / 2
-    )
+    ends = (sympy.cos(m * sympy.pi * X) + sympy.cos(sympy.expand(m * sympy.pi * (X - 1)))) / 2
+    potential = 1 + (_mean_of_cosine(m) if uniform else ends)
     kernel = cd.kernels.Formula(1 + sympy.cos(m * sympy.pi * T))
     energy = kernel.energy(UNIT if uniform else [0, 1], precision="exact")
     return bool(energy > 0 and sympy.expand(potential - energy, trig=True) == 0)
@@ -161,9 +166,10 @@ def second_as_stated(m: int) -> Checks:
 
 
 @claim(
-    r"Conjecture 2, repaired: for a regular $\psi$ that is differentiable at 0, 1 is not a potential: "
-    r"the total variation of the BLUE weights keeps growing.",
-    hypotheses="A kernel is regular if it is integrally strictly positive definite on the whole space.",
+    r"Conjecture 2, repaired: for a regular $\psi$ that is differentiable at 0, 1 is not a "
+    "potential: the total variation of the BLUE weights keeps growing.",
+    hypotheses="A kernel is regular if it is integrally strictly positive definite on the whole "
+    "space.",
     source=EXPLORES,
     expected="evidence",
     kernel={"exp(−t^1.5)": ROUGH}
@@ -171,7 +177,7 @@ def second_as_stated(m: int) -> Checks:
     wrong={"kernel": {"exponential": cd.kernels.Exponential(1)}},
 )
 def second_repaired(kernel: Any) -> Checks:
-    intervals, found = _on_finer_grids(kernel, 32)
+    intervals, found = _on_finer_grids(kernel, 4)
     variations = np.array([abs(blue.weights).sum() for blue in found])
     yield greater(variations[1:], 1.15 * variations[:-1])
     yield plot(intervals, {"total variation": variations}, "intervals", log="xy")
@@ -190,8 +196,8 @@ def third_as_stated(m: int) -> Checks:
 
 
 @claim(
-    r"The uniform measure is optimal on a circle or a sphere, whether $\psi(0)$ is finite or not: its "
-    r"potential is constant.",
+    r"The uniform measure is optimal on a circle or a sphere, whether $\psi(0)$ is finite or not: "
+    "its potential is constant.",
     source=CORRECTED,
     expected="evidence",
     case={
@@ -208,8 +214,8 @@ def third_on_spheres(case: tuple[Any, cd.Measure], slope: Exact) -> Checks:
 
 
 @claim(
-    r"Conjecture 3, repaired: for a regular bounded $\psi$ on a convex body, $U$ is not optimal. Its "
-    r"potential at a corner is below its energy.",
+    r"Conjecture 3, repaired: for a regular bounded $\psi$ on a convex body, $U$ is not optimal. "
+    "Its potential at a corner is below its energy.",
     source=EXPLORES,
     expected="evidence",
     shape=Choice({name: shape for name, shape in SHAPES.items() if name != "triangular"}),
@@ -235,14 +241,30 @@ def fourth_as_stated(m: int) -> Checks:
 
 
 @claim(
-    r"Conjecture 4 fails for a regular kernel too: for $(1 - \sqrt{t})_+$ the only minimiser is "
+    r"Conjecture 4, for regular kernels only: $\mu^+$ has mass on the boundary.",
+    hypotheses=r"$\psi = (1 - t^s)_+$ on $[0, 1]$. The refutation rests on the minimiser that "
+    "cdsym certifies; the next claim checks its potential by quadrature.",
+    source=EXPLORES,
+    expected="refuted",
+    s=[1, HALF],
+    wrong={"s": [1]},
+)
+def fourth_for_regular_kernels(s: Exact) -> Checks:
+    best = cd.minimum_energy(1 + cd.kernels.Power(s), UNIT)
+    return holds(
+        any(x in (0, 1) for x in np.ravel(best.points)), "an end carries mass", best.rigorous
+    )
+
+
+@claim(
+    r"For $(1 - \sqrt{t})_+$ the only minimiser is "
     r"$\mathrm{Beta}(1/4, 1/4)$, which has no atoms.",
     source=CORRECTED,
     expected="evidence",
     x=Choice([0, Rational(1, 7), HALF], deep=[Rational(1, 1000)]),
     wrong={"a": HALF},
 )
-def fourth_fails_if_regular(x: Exact, a: Exact = Rational(1, 4)) -> Checks:
+def fourth_fails_if_regular(x: Exact, a: Exact = HALF / 2) -> Checks:
     kernel, beta = 1 + cd.kernels.Power(HALF), cd.Jacobi(a - 1, a - 1, 0, 1)
     energy = 1 - sympy.sqrt(2) * sympy.pi ** Rational(3, 2) / sympy.gamma(Rational(1, 4)) ** 2
     return equal(kernel.potential(beta, x, precision="float"), energy)

@@ -24,7 +24,8 @@ from theory_checks.textbook import Checks, Exact, Point, X, integral, least_quad
 
 
 @claim(
-    r"The OLSE is the mean $\bar{y}$, and its variance is $\frac{1}{n^2} 1^T K_n 1 = \mathcal{E}(\mu_n)$.",
+    r"The OLSE is the mean $\bar{y}$, and its variance is "
+    r"$\frac{1}{n^2} 1^T K_n 1 = \mathcal{E}(\mu_n)$.",
     hypotheses="The errors are given as combinations of independent variables of variance 1.",
     source=SLIDES,
     expected="exact",
@@ -43,8 +44,8 @@ def olse_variance(loadings: list[Point], power: int = 2) -> Checks:
 
 @claim(
     r"For an approximate design $\mu$, the variance of $\int y\,d\mu$ is $\mathcal{E}(\mu)$.",
-    hypotheses=r"Brownian errors, where $\int W d\mu = \int_0^1 \mu([s, 1])\,dW(s)$; the density is "
-    r"$(a + 1) x^a$.",
+    hypotheses=r"Brownian errors, where $\int W d\mu = \int_0^1 \mu([s, 1])\,dW(s)$; the density "
+    "is $(a + 1) x^a$.",
     source=SLIDES,
     expected="exact",
     a=Integers(0, 3, deep=8),
@@ -58,8 +59,8 @@ def approximate_design(a: int, power: int = 2) -> Checks:
 
 
 @claim(
-    r"$\mu^+$ is the optimal approximate design: no $n$-point design has a smaller OLSE variance, and "
-    r"the best one is the $n$-point measure of least energy.",
+    r"$\mu^+$ is the optimal approximate design: no $n$-point design has a smaller OLSE variance, "
+    "and the best one is the $n$-point measure of least energy.",
     hypotheses="The candidates are 4 equidistant points, and a design may repeat them.",
     source=SLIDES,
     expected="exact",
@@ -161,7 +162,8 @@ def length_of_ones_corrected(n: int, power: int = 1) -> Checks:
 
 
 @claim(
-    r"$\mathrm{MMD}^2(\mu_n, \mu_n^*) = \mathrm{var}(\mathrm{OLSE}) - \mathrm{var}(\mathrm{BLUE})$.",
+    r"$\mathrm{MMD}^2(\mu_n, \mu_n^*) = \mathrm{var}(\mathrm{OLSE}) - "
+    r"\mathrm{var}(\mathrm{BLUE})$.",
     source=SLIDES,
     expected="exact",
     shape=RATIONAL,

@@ -63,7 +63,7 @@ ATOMS = Lists(Lists(Rationals(-1, 1), 2), 1, 4, deep=8)
 def covariance(loadings: Sequence[Point], invertible: bool = False) -> Matrix:
     """AᵀA: every positive semidefinite matrix has this form."""
     matrix = Matrix(loadings) * Matrix(loadings).T
-    assume(not invertible or matrix.det() != 0)
+    assume(matrix.det() != 0 if invertible else any(matrix))
     return matrix
 
 

@@ -15,6 +15,8 @@ from cdsym.claims import (
     converges,
     equal,
     greater,
+    holds,
+    note,
     rate,
 )
 from theory_checks.energy.families import (
@@ -44,7 +46,8 @@ def _blues(kernel: Any, intervals: list[int] = INTERVALS) -> list[Any]:
 
 
 @claim(
-    r"On equidistant points, $\mathrm{var}(\mathrm{OLSE})$ converges to the energy of the uniform measure.",
+    r"On equidistant points, $\mathrm{var}(\mathrm{OLSE})$ converges to the energy of the uniform "
+    "measure.",
     source=SLIDES,
     expected="evidence",
     shape=Choice(SHAPES),
@@ -83,27 +86,24 @@ def parzen(name: str, k: int, power: float = 1) -> Checks:
     wrong={"order": 0},
 )
 def parzen_with_a_trend(f: Exact, order: int = 1) -> Checks:
-    found = (
-        cd.blue(cd.kernels.Brownian(), equidistant(n + 1)[1:], f, precision="float")
-        for n in INTERVALS
-    )
+    found = (cd.blue(cd.kernels.Brownian(), np.arange(1, n + 1) / n, f) for n in INTERVALS)
     return converges(
         [b.variance for b in found], 1 / integral(f.diff(X, order) ** 2, UNIT), INTERVALS
     )
 
 
 @claim(
-    r"A determinate spectral measure with no mass at 0 gives $1 \notin H(K)$, so the variance tends to "
-    r"0: like $n^{-1/2}$ for the Gaussian kernel, and like $1/\log n$ for Cauchy's.",
-    hypotheses="The domain has interior. The orders are those of the growth of the inverse variance "
-    "from $n$ to $2n$.",
+    r"A determinate spectral measure with no mass at 0 gives $1 \notin H(K)$, so the variance "
+    r"tends to 0: like $n^{-1/2}$ for the Gaussian kernel, and like $1/\log n$ for Cauchy's.",
+    hypotheses="The domain has interior. The orders are those of the growth of the inverse "
+    "variance from $n$ to $2n$.",
     source=DETTE,
     expected="evidence",
     case={"Gaussian": (cd.kernels.Gaussian(1), HALF), "Cauchy": (cd.kernels.Cauchy(1), 0)},
     wrong={"case": {"Matérn 3/2": (cd.kernels.Matern32(1), 0)}},
 )
 def one_outside_the_space(case: tuple[Any, Exact]) -> Checks:
-    intervals = doublings(4, 64)
+    intervals = doublings(8, 64)
     gains = np.diff([1 / found.variance for found in _blues(case[0], intervals)])
     return rate(gains, case[1], intervals[:-1], "gain", tolerance=0.1)
 
@@ -124,8 +124,8 @@ def one_outside_as_printed(points: Point, reduce: bool = False) -> Checks:
 
 
 @claim(
-    r"The measures $\mu_n^*$ may have no limit, so that $\mu^*$ does not exist though $1 \in H(K)$: "
-    r"their total variation grows like $n$ (Matérn 3/2) or $n^2$ (Matérn 5/2).",
+    r"The measures $\mu_n^*$ may have no limit, so that $\mu^*$ does not exist though "
+    r"$1 \in H(K)$: their total variation grows like $n$ (Matérn 3/2) or $n^2$ (Matérn 5/2).",
     source=SLIDES,
     expected="evidence",
     case={"Matérn 3/2": (cd.kernels.Matern32(1), 1), "Matérn 5/2": (cd.kernels.Matern52(1), 2)},
@@ -151,6 +151,32 @@ def blue_with_derivatives(k: Exact, x: Exact, slope: int = 1) -> Checks:
     ends = sum((psi / 2 + slope * psi.diff(T) / (4 * k)).subs(T, t) for t in (x, 1 - x))
     inside = cd.kernels.Matern32(1 / sympy.S(k)).potential(UNIT, x, precision="exact")
     return equal(ends + k * inside / 4, 1)
+
+
+@claim(
+    r"The continuous BLUE exists iff $1 \in H(K)$; it is an integral iff 1 is a potential; and it "
+    "is the optimal OLSE iff 1 is the potential of a positive measure.",
+    hypotheses="On finer grids, the first shows as fading gains in the inverse variance, the "
+    "second as a bounded total variation of the weights, and the third as positive weights.",
+    source=SLIDES,
+    expected="evidence",
+    kernel={
+        "exponential": cd.kernels.Exponential(1),
+        "exp(−t) cos 2t": cd.kernels.Formula(sympy.exp(-T) * sympy.cos(2 * T)),
+        "Matérn 3/2": cd.kernels.Matern32(1),
+        "Gaussian": cd.kernels.Gaussian(1),
+    },
+    wrong={"order": -1},
+)
+def three_questions(kernel: Any, order: int = 1) -> Checks:
+    found = _blues(kernel, [8, 16, 32])
+    gains = np.diff([1 / blue.variance for blue in found])
+    *_, before, last = (abs(blue.weights).sum() for blue in found)
+    seen = [gains[1] < 0.75 * gains[0], last < 1.1 * before, found[-1].weights.min() > 0]
+    answers = cd.energy.questions(kernel, UNIT)
+    said = [answers.in_rkhs, answers.is_potential, answers.of_positive_measure]
+    yield holds(said[::order] == seen, f"cdsym answers {said}", exact=False)
+    yield note("in the space, a potential, a positive one", said)
 
 
 def _variance_gap(scale: Exact, n: int, squared: bool) -> Checks:
@@ -205,8 +231,8 @@ def limits_coincide(share: int = 1) -> Checks:
 
 
 @claim(
-    r"If $\psi$ decreases and is not constant, then $P_U(1/2) > P_U(0)$ on $[0, 1]$, so the uniform "
-    r"measure $U$ is not optimal.",
+    r"If $\psi$ decreases and is not constant, then $P_U(1/2) > P_U(0)$ on $[0, 1]$, so the "
+    "uniform measure $U$ is not optimal.",
     source=SLIDES,
     expected="certified",
     shape=Choice(SHAPES),

@@ -15,8 +15,9 @@ from theory_checks.textbook import HALF, Checks, Exact, Point, doublings
 
 
 @claim(
-    r"For $e^{-kt}$ on $[0, 1]$, $(\delta_0 + \delta_1 + k\,dx)/(2 + k)$ has the constant potential "
-    r"$2/(2 + k)$. So 1 is a positive potential, and the continuous BLUE is the optimal OLSE.",
+    r"For $e^{-kt}$ on $[0, 1]$, $(\delta_0 + \delta_1 + k\,dx)/(2 + k)$ has the constant "
+    "potential $2/(2 + k)$. So 1 is a positive potential, and the continuous BLUE is the optimal "
+    "OLSE.",
     source=SLIDES,
     expected="exact",
     k=Rationals(1, 5),
@@ -30,8 +31,9 @@ def exponential(k: Exact, x: Exact, ends: int = 2) -> Checks:
 
 
 @claim(
-    r"For $(1 - t/\ell)_+$ and $N = \lfloor 1/\ell \rfloor$, masses $\propto N + 1 - j$ at $j\ell$ and "
-    r"$1 - j\ell$ have the constant potential $\frac{2N + 2 - 1/\ell}{(N + 1)(N + 2)}$.",
+    r"For $(1 - t/\ell)_+$ and $N = \lfloor 1/\ell \rfloor$, masses $\propto N + 1 - j$ at "
+    r"$j\ell$ and $1 - j\ell$ have the constant potential "
+    r"$\frac{2N + 2 - 1/\ell}{(N + 1)(N + 2)}$.",
     source=EXPLORES,
     expected="exact",
     scale=Rationals("1/6", 2),
@@ -61,8 +63,9 @@ def powers(s: Exact, x: Exact, sign: int = -1) -> Checks:
 
 
 @claim(
-    r"$\mu^+$ always exists, while $\mu^*$ need not: for $-t^{3/2}$, $\mu^+ = (\delta_0 + \delta_1)/2$ "
-    r"has the energy $-1/2$, and the signed energies fall towards $-0.65551\ldots$",
+    r"$\mu^+$ always exists, while $\mu^*$ need not: for $-t^{3/2}$, "
+    r"$\mu^+ = (\delta_0 + \delta_1)/2$ has the energy $-1/2$, and the signed energies fall "
+    r"towards $-0.65551\ldots$",
     hypotheses=r"That infimum continues the formula for $s < 1$ to $s = 3/2$.",
     source=SLIDES,
     expected="evidence",
@@ -77,8 +80,8 @@ def unattained_infimum(factor: float = 1) -> Checks:
 
 
 @claim(
-    r"For $e^{-t}$, $1/\mathrm{var}(\mathrm{BLUE}) = 1 + \sum \tanh(\mathrm{gap}/2)$, so equidistant "
-    r"points with both ends are the optimal $n$-point design.",
+    r"For $e^{-t}$, $1/\mathrm{var}(\mathrm{BLUE}) = 1 + \sum \tanh(\mathrm{gap}/2)$, so "
+    "equidistant points with both ends are the optimal $n$-point design.",
     source=f"Sacks and Ylvisaker, as cited in {SLIDES}",
     expected="evidence",
     points=DESIGN,

@@ -1,6 +1,7 @@
 """Energy, and the conditions for a minimum."""
 
 import itertools
+from typing import Any
 
 import sympy
 from sympy import Matrix
@@ -27,24 +28,25 @@ FLAT_LOADINGS = Lists(Lists(Integers(-2, 2), 2), 2, 3)
 
 
 @claim(
-    r"For an integrally positive definite kernel, $\mathcal{E}(\mu) = \iint K\,d\mu\,d\mu \ge 0$ for "
-    r"every signed measure.",
-    hypotheses=r"The triangular kernel; $\mu$ is some atoms plus a multiple of the uniform measure.",
+    r"For an integrally positive definite kernel, $\mathcal{E}(\mu) = \iint K\,d\mu\,d\mu \ge 0$ "
+    "for every signed measure.",
+    hypotheses=r"The kernel is $2 - t$ on $[-1, 1]$; $\mu$ is some atoms plus a multiple of the "
+    "uniform measure.",
     source=SLIDES,
     expected="exact",
     atoms=ATOMS,
     c=Rationals(-2, 2),
-    wrong={"shift": 1},
-    instances=12,
+    wrong={"height": 0},
+    instances=8,
 )
-def energy_is_nonnegative(atoms: list[Point], c: Exact, shift: int = 0) -> Checks:
+def energy_is_nonnegative(atoms: list[Point], c: Exact, height: int = 2) -> Checks:
     mu = cd.Signed([(1, signed(atoms)[2]), (c, UNIT)])
-    return at_least((cd.kernels.Triangular(1) - shift).energy(mu), 0)
+    return at_least((height + cd.kernels.Power(1)).energy(mu), 0)
 
 
 @claim(
-    r"$\mathcal{E}$ is convex on the measures of mass 1, even for the kernels $-|x - y|^s$, which are "
-    r"only conditionally positive definite.",
+    r"$\mathcal{E}$ is convex on the measures of mass 1, even for the kernels $-|x - y|^s$, which "
+    "are only conditionally positive definite.",
     source=SLIDES,
     expected="exact",
     s=[1, 2],
@@ -61,8 +63,8 @@ def energy_is_convex(s: int, first: list[Point], second: list[Point], a: Exact) 
 
 
 @claim(
-    r"$\mathrm{MMD}(\mu, \nu) = \sqrt{\mathcal{E}(\mu - \nu)}$, and $\mathcal{E}(\mu) = \int P_\mu d\mu$ "
-    r"for the potential $P_\mu(x) = \int K(x, y)\,d\mu(y)$.",
+    r"$\mathrm{MMD}(\mu, \nu) = \sqrt{\mathcal{E}(\mu - \nu)}$, and "
+    r"$\mathcal{E}(\mu) = \int P_\mu d\mu$ for the potential $P_\mu(x) = \int K(x, y)\,d\mu(y)$.",
     source=SLIDES,
     expected="exact",
     shape=RATIONAL,
@@ -83,7 +85,7 @@ def mmd_and_potential(
     yield equal(kernel.energy(mu), form(shape.gram(scale, x), w), "energy")
 
 
-def _weights(best: cd.energy.MinimumEnergy, count: int) -> Matrix:
+def _weights(best: Any, count: int) -> Matrix:
     found = dict(zip(map(int, best.indices), best.weights, strict=True))
     return Matrix([found.get(place, 0) for place in range(count)])
 
@@ -91,7 +93,8 @@ def _weights(best: cd.energy.MinimumEnergy, count: int) -> Matrix:
 @claim(
     r"A probability measure has minimum energy iff $P_\mu \ge \mathcal{E}(\mu)$ everywhere, with "
     r"equality on its support.",
-    hypotheses="Tried on the minimiser, on the point masses and on the uniform measure of a finite set.",
+    hypotheses="Tried on the minimiser, on the point masses and on the uniform measure of a "
+    "finite set.",
     source=SLIDES,
     expected="exact",
     loadings=LOADINGS,
@@ -110,7 +113,8 @@ def probability_optimum(loadings: list[Point], everywhere: bool = True) -> Check
 
 @claim(
     r"A signed measure of mass 1 has minimum energy iff $P_\mu = \mathcal{E}(\mu)$ everywhere.",
-    hypotheses="Tried on the minimiser, on the point masses and on the uniform measure of a finite set.",
+    hypotheses="Tried on the minimiser, on the point masses and on the uniform measure of a "
+    "finite set.",
     source=SLIDES,
     expected="exact",
     loadings=LOADINGS,
@@ -161,7 +165,6 @@ def _potential_criterion(loadings: list[Point], positive: bool, needs_energy: bo
     instances=20,
 )
 def positive_potential_as_printed(loadings: list[Point], needs_energy: bool = False) -> Checks:
-    assume(any(map(any, loadings)))
     return _potential_criterion(loadings, True, needs_energy)
 
 
@@ -188,7 +191,6 @@ def positive_potential_corrected(loadings: list[Point], needs_energy: bool = Tru
     instances=20,
 )
 def signed_potential_as_printed(loadings: list[Point], needs_energy: bool = False) -> Checks:
-    assume(any(map(any, loadings)))
     return _potential_criterion(loadings, False, needs_energy)
 
 

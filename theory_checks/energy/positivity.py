@@ -86,27 +86,32 @@ def hajek_in_the_plane(side: int) -> Checks:
 def riesz_is_subharmonic(d: int, s: int, shift: int = 2) -> Checks:
     variables, point = (X, Y, Z)[:d], [(3,), (3, 4), (1, 2, 2)][d - 1]
     potential = sum(x**2 for x in variables) ** Rational(-s, 2)
-    laplacian = sum(potential.diff(x, 2) for x in variables).subs(
+    laplacian = sympy.Add(*(potential.diff(x, 2) for x in variables)).subs(
         zip(variables, point, strict=True)
     )
     return equal(laplacian, s * (s + shift - d) * cd.kernels.Riesz(s + 2)(point, [0] * d))
 
 
 @claim(
-    r"With $\psi(0) = \infty$ allowed, the theorem has content: for $d - 2 < s < d$, the Riesz kernel "
-    r"has a constant potential under the density $\propto (1 - \|x\|^2)^{(s-d)/2}$ on the ball.",
+    r"With $\psi(0) = \infty$ allowed, the theorem has content: for $d - 2 < s < d$, the Riesz "
+    r"kernel has a constant potential under the density $\propto (1 - \|x\|^2)^{(s-d)/2}$ on the "
+    "ball.",
     hypotheses=r"The constant is $\Gamma((d - s)/2) \Gamma(1 + s/2)/\Gamma(d/2)$.",
     source=THEOREM,
     expected="evidence",
-    case=Choice([(1, HALF), (2, 1)], deep=[(3, 2), (2, HALF)]),
-    r=[0, HALF],
+    case=Choice(
+        [(1, HALF, HALF), (2, 1, 0), (3, 2, 0)], deep=[(1, Rational(1, 5), Rational(9, 10))]
+    ),
     wrong={"divisor": 4},
 )
-def riesz_on_the_ball(case: tuple[int, Exact], r: Exact, divisor: int = 2) -> Checks:
-    d, s = map(sympy.S, case)
-    mu = cd.Ball(d, exponent=(s - d) / divisor)
-    value = cd.kernels.Riesz(s).potential(mu, [[r] + [0] * (d - 1)], precision="float")
-    return equal(value, sympy.gamma((d - s) / 2) * sympy.gamma(1 + s / 2) / sympy.gamma(d / 2))
+def riesz_on_the_ball(case: tuple[int, Exact, Exact], divisor: int = 2) -> Checks:
+    d, s, r = map(sympy.S, case)
+    kernel, mu = cd.kernels.Riesz(s), cd.Ball(d, exponent=(s - d) / divisor)
+    constant = sympy.gamma((d - s) / 2) * sympy.gamma(1 + s / 2) / sympy.gamma(d / 2)
+    yield equal(kernel.potential(mu, [[r] + [0] * (d - 1)], "float"), constant, "potential")
+    yield equal(
+        cd.minimum_energy(kernel, cd.Ball(d), signed=True).energy, constant, "signed minimum"
+    )
 
 
 @claim(
@@ -123,13 +128,14 @@ def concave_with_two_atoms(x: Exact, frequency: int = 1) -> Checks:
 
 
 @claim(
-    r"$\psi = e^{-t} \cos(3t/2)$ is concave near 0, yet all its BLUE weights on $[0, 1]$ are positive.",
+    r"$\psi = e^{-t} \cos(3t/2)$ is concave near 0, yet all its BLUE weights on $[0, 1]$ are "
+    "positive.",
     source=SLIDES,
     expected="evidence",
     n=Choice([3, 9, 33], deep=[129]),
     wrong={"frequency": 2},
 )
-def concave_with_full_support(n: int, frequency: Exact = Rational(3, 2)) -> Checks:
+def concave_with_full_support(n: int, frequency: Exact = 3 * HALF) -> Checks:
     psi = sympy.exp(-T) * sympy.cos(frequency * T)
     yield less(psi.diff(T, 2).subs(T, Rational(1, 10)), 0, "concavity")
     yield greater(cd.blue(cd.kernels.Formula(psi), equidistant(n), precision="float").weights, 0)

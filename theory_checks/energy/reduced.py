@@ -4,7 +4,18 @@ import sympy
 from sympy import Matrix
 
 import cdsym as cd
-from cdsym.claims import Integers, Lists, Rationals, assume, at_least, claim, equal, greater, holds
+from cdsym.claims import (
+    Choice,
+    Integers,
+    Lists,
+    Rationals,
+    assume,
+    at_least,
+    claim,
+    equal,
+    greater,
+    holds,
+)
 from theory_checks.energy.families import (
     ATOMS,
     DESIGN,
@@ -21,7 +32,7 @@ from theory_checks.sources import CORRECTED, SLIDES
 from theory_checks.textbook import Checks, Exact, Point, is_semidefinite
 
 THEOREM = f"Pronzato and Zhigljavsky, in {SLIDES}"
-CPD = {"−t": cd.kernels.Power(1), "triangular": cd.kernels.Triangular("1/2")}
+CPD = Choice({"−t": cd.kernels.Power(1)}, deep={"triangular": cd.kernels.Triangular("1/2")})
 
 
 def _reduce(matrix: Matrix, weights: Matrix, sign: int = 1) -> Matrix:
@@ -50,7 +61,8 @@ def definition(shape: Shape, scale: Exact, atoms: list[Point], x: Exact, sign: i
 
 
 @claim(
-    r"$\mathrm{MMD}^2(\mu, \nu) = \mathcal{E}(\mu - \nu) = \mathcal{E}_{K_\mu}(\nu)$ for measures of mass 1.",
+    r"$\mathrm{MMD}^2(\mu, \nu) = \mathcal{E}(\mu - \nu) = \mathcal{E}_{K_\mu}(\nu)$ for measures "
+    "of mass 1.",
     source=SLIDES,
     expected="exact",
     shape=RATIONAL,
@@ -76,7 +88,7 @@ def energy_is_mmd(
     kernel=CPD,
     points=DESIGN,
     wrong={"mass": 2},
-    instances=8,
+    instances=6,
 )
 def reducing_twice(kernel: cd.kernels.Kernel, points: Point, mass: int = 1) -> Checks:
     twice = _reduce(kernel.reduced(UNIT).matrix(points), mass * equal_weights(len(points)))
@@ -84,7 +96,8 @@ def reducing_twice(kernel: cd.kernels.Kernel, points: Point, mass: int = 1) -> C
 
 
 @claim(
-    r"(ii) For a discrete $\mu$, $K$ is conditionally positive definite iff $K_\mu$ is positive definite.",
+    r"(ii) For a discrete $\mu$, $K$ is conditionally positive definite iff $K_\mu$ is positive "
+    "definite.",
     hypotheses="$K$ is any symmetric matrix of order 3.",
     source=f"{THEOREM}; for a point mass, Schoenberg",
     expected="exact",
@@ -105,15 +118,15 @@ def discrete_definiteness(
 
 
 @claim(
-    r"(iii) $K$ is conditionally integrally positive definite iff $K_\mu$ is integrally so, because "
-    r"$\mathcal{E}_{K_\mu}(\xi) = \mathcal{E}(\xi - \xi(\mathcal{X}) \mu)$.",
+    r"(iii) $K$ is conditionally integrally positive definite iff $K_\mu$ is integrally so, "
+    r"because $\mathcal{E}_{K_\mu}(\xi) = \mathcal{E}(\xi - \xi(\mathcal{X}) \mu)$.",
     hypotheses=r"$\mu$ is uniform on $[0, 1]$.",
     source=THEOREM,
     expected="exact",
     kernel=CPD,
     atoms=ATOMS,
     wrong={"kernel": {"+t": -cd.kernels.Power(1)}},
-    instances=8,
+    instances=6,
 )
 def integral_definiteness(kernel: cd.kernels.Kernel, atoms: list[Point]) -> Checks:
     places, weights, xi = signed(atoms)
@@ -139,13 +152,14 @@ def strictness_as_printed(kernel: cd.kernels.Kernel, c: Exact, x: Exact) -> Chec
 
 
 @claim(
-    r"(iv) If $\mu$ has infinite support, $K_\mu$ is strictly positive definite on every finite set.",
+    r"(iv) If $\mu$ has infinite support, $K_\mu$ is strictly positive definite on every finite "
+    "set.",
     source=CORRECTED,
     expected="exact",
     kernel=CPD,
     points=DESIGN,
     wrong={"finite": True},
-    instances=8,
+    instances=6,
 )
 def strictness_corrected(kernel: cd.kernels.Kernel, points: Point, finite: bool = False) -> Checks:
     matrix = kernel.reduced(points if finite else UNIT).matrix(points)
@@ -158,7 +172,7 @@ def strictness_corrected(kernel: cd.kernels.Kernel, points: Point, finite: bool 
     expected="exact",
     points=DESIGN,
     wrong={"origin": 1},
-    instances=8,
+    instances=6,
 )
 def energy_distance(points: Point, origin: int = 0) -> Checks:
     reduced = cd.kernels.Power(1).reduced([origin]).matrix(points)

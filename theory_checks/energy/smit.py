@@ -67,7 +67,8 @@ def _paradox(name: str, k: int, d: int, early: int) -> Checks:
 
 
 @claim(
-    r"On $n$ equidistant points of $[0, 1]$, $\mathrm{var}(\mathrm{OLSE})$ increases for $n \ge n_0$.",
+    r"On $n$ equidistant points of $[0, 1]$, $\mathrm{var}(\mathrm{OLSE})$ increases for "
+    r"$n \ge n_0$.",
     hypotheses=r"The scale is $\ell = 1/k$, and $n \le 60$. The figures give the least $n_0$.",
     source=f"Smit (1961), as quoted in {SLIDES}",
     expected="evidence",
@@ -90,13 +91,14 @@ def on_a_line(name: str, k: int, early: int = 0) -> Checks:
     wrong={"early": 1},
 )
 def in_the_plane(name: str, k: int, early: int = 0) -> Checks:
-    yield at_least(*(ONSETS[d][name] for d in (1, 2)), "the line against the plane")
+    yield at_least(ONSETS[1][name], ONSETS[2][name], "the line against the plane")
     yield from _paradox(name, k, 2, early)
 
 
 @claim(
     r"The cause is the weight of the ends: $\mathrm{var}_n = \mathcal{E}(U) - \frac{2}{n} "
-    r"(\mathcal{E}(U) - P_U(0)) + O(n^{-2})$, so any decreasing $\psi$ approaches its limit from below.",
+    r"(\mathcal{E}(U) - P_U(0)) + O(n^{-2})$, so any decreasing $\psi$ approaches its limit from "
+    "below.",
     source=EXPLORES,
     expected="evidence",
     shape=shapes(*ONSETS[1]),
@@ -115,8 +117,8 @@ def first_order_term(shape: Shape, k: int, factor: int = 2) -> Checks:
 
 
 @claim(
-    r"For a product kernel, the variance on the square grid is the square of that on the line, so the "
-    r"paradox starts at the same size.",
+    "For a product kernel, the variance on the square grid is the square of that on the line, so "
+    "the paradox starts at the same size.",
     source=EXPLORES,
     expected="exact",
     shape=shapes("Cauchy", "triangular"),
@@ -130,7 +132,8 @@ def product_kernels(shape: Shape, side: int, power: int = 2) -> Checks:
 
 
 @claim(
-    r"On grids of midpoints there is no paradox: the variance decreases throughout, for $d = 1$ and 2.",
+    "On grids of midpoints there is no paradox: the variance decreases throughout, for $d = 1$ "
+    "and 2.",
     source=EXPLORES,
     expected="evidence",
     shape=shapes("exponential", "Gaussian", "Cauchy"),

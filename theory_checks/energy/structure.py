@@ -1,5 +1,6 @@
 """The structure of minimum-energy measures: how the atoms change with the length scale."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -39,8 +40,8 @@ def _atoms(shape: Shape, scale: Exact) -> tuple[Any, Any, Any]:
 
 
 @claim(
-    r"For long scales $\mu^+ = (\delta_0 + \delta_1)/2$. For Cauchy's kernel the middle gains an atom "
-    r"exactly when $\ell < 1/\sqrt{2}$.",
+    r"For long scales $\mu^+ = (\delta_0 + \delta_1)/2$. For Cauchy's kernel the middle gains an "
+    r"atom exactly when $\ell < 1/\sqrt{2}$.",
     source=EXPLORES,
     expected="exact",
     scale=Rationals("1/2", 1),
@@ -72,8 +73,8 @@ def births_and_splittings(name: str, before: int, factor: Exact = 1) -> Checks:
 
 
 @claim(
-    r"The Gaussian kernel with $\ell = 1/k$ has $k + 1$ atoms for small $k$, and the potential stays "
-    r"above the energy between them.",
+    r"The Gaussian kernel with $\ell = 1/k$ has $k + 1$ atoms for small $k$, and the potential "
+    "stays above the energy between them.",
     source=EXPLORES,
     expected="evidence",
     k=Choice([4, 1, 2, 3, 5], deep=[6, 8, 10]),
@@ -104,3 +105,43 @@ def grids_certify(n: int, k: int) -> Checks:
     return at_least(
         kernel.potential(cd.Empirical(nodes[::2], found.weights), nodes[1::2]), found.variance
     )
+
+
+@claim(
+    r"The Gaussian kernel factorises, so on the square $\mu^+$ is the product of two copies of "
+    r"$\mu^+$ on the interval, and its energy is the square of theirs.",
+    hypotheses="The candidates are a grid of 9 points on a side.",
+    source=EXPLORES,
+    expected="evidence",
+    k=Choice([2, 3], deep=[1, 5]),
+    wrong={"shape": SHAPES["Cauchy"]},
+)
+def square_is_a_product(k: int, shape: Shape = SHAPES["Gaussian"]) -> Checks:
+    kernel, side = shape.kernel(Rational(1, k)), np.linspace(0, 1, 9)
+    square = np.array(list(itertools.product(side, side)))
+    return equal(
+        cd.minimum_energy(kernel, square).energy, cd.minimum_energy(kernel, side).energy ** 2
+    )
+
+
+@claim(
+    r"On the disk the Gaussian $\mu^+$ has no atoms off the centre: it is uniform on a few "
+    "circles. Its energy is the least over all mixtures of circles.",
+    hypotheses="Circles of radii $r$ and $s$ have the mutual energy "
+    "$e^{-k^2 (r^2 + s^2)} I_0(2 k^2 r s)$.",
+    source=EXPLORES,
+    expected="evidence",
+    k=Choice([3], deep=[1, 2, 4]),
+    wrong={"rim": 0.9},
+)
+def rings_on_the_disk(k: int, rim: float = 1) -> Checks:
+    radii = np.linspace(0, rim, 101)
+    mutual = np.exp(-(k**2) * np.add.outer(radii**2, radii**2)) * np.i0(
+        2 * k**2 * np.outer(radii, radii)
+    )
+    on_circles = cd.minimum_energy(cd.kernels.Gram(mutual))
+    best = cd.minimum_energy(cd.kernels.Gaussian(Rational(1, k)), cd.Disk())
+    yield equal(best.energy, on_circles.energy, tolerance=1e-5)
+    yield note("components", best.components)
+    potential = mutual[:, on_circles.indices] @ on_circles.weights
+    yield plot(radii, {"potential": potential, "energy": [best.energy] * len(radii)}, "radius")

@@ -1,0 +1,185 @@
+import json
+import pickle
+from fractions import Fraction
+from random import Random
+
+import flint
+import mpmath
+import pytest
+from sympy import Rational, isprime, sqrt
+
+import cdsym as cd
+from cdsym.claims import (
+    Choice,
+    Integers,
+    Lists,
+    Rationals,
+    assume,
+    at_least,
+    at_most,
+    check,
+    claim,
+    converges,
+    equal,
+    holds,
+    less,
+)
+from cdsym.records import plain
+
+
+def outcome(function, **options):
+    return check(claim("A statement.", **options)(function))
+
+
+def test_the_weakest_comparison_sets_the_verdict():
+    parts = [equal(1, 1), less(sqrt(2), 2), equal(0.5, "1/2")]
+    verdicts = [outcome(lambda k=k: parts[:k]).verdict for k in (1, 2, 3)]
+    assert verdicts == ["exact", "certified", "evidence"]
+
+
+def test_a_small_family_is_exhausted():
+    found = outcome(lambda n: holds(isprime(n * n + n + 41)), n=Integers(0, 60))
+    assert (found.verdict, found.witness.instance) == ("refuted", {"n": 40})
+    assert outcome(lambda n: holds(isprime(n * n + n + 41)), n=range(40)).instances == 40
+
+
+@pytest.mark.parametrize(
+    ("function", "family", "simplest"),
+    [
+        (lambda x: less(x, 1234), Integers(-(10**9), 10**9), 1234),
+        (lambda x: at_least((x - Rational(3, 7)) ** 2, "1/100000000"), Rationals(0, 1), "3/7"),
+        (lambda x: at_least(abs(x - sqrt(2)), "1/10000"), Rationals(0, 5), "99/70"),
+        (lambda x: less(max(x), 7), Lists(Integers(0, 50), 1, 8), [7]),
+    ],
+)
+def test_counterexamples_are_found_and_shrunk(function, family, simplest):
+    made = claim("A statement.", x=family)(function)
+    witness = check(made).witness
+    assert witness.instance == {"x": simplest}
+    replayed = check(made, at=json.loads(json.dumps(witness.instance)))
+    assert (replayed.verdict, replayed.instances) == ("refuted", 1)
+    assert replayed.witness.comparison == witness.comparison
+
+
+def test_shrinking_keeps_to_the_hypotheses():
+    def odd_and_large(n):
+        assume(n % 2 and n > 10)
+        return less(n, 0)
+
+    assert outcome(odd_and_large, n=Integers(0, 30)).witness.instance == {"n": 11}
+
+
+@pytest.mark.parametrize(
+    "function", [lambda n: assume(n < 0), lambda n: [], lambda n: equal([], [])]
+)
+def test_a_claim_that_compares_nothing_does_not_hold(function):
+    found = outcome(function, n=Integers(0, 5))
+    assert (found.verdict, found.as_expected) == ("inconclusive", False)
+
+
+@pytest.mark.parametrize("expected", ["holds", "refuted", "inconclusive"])
+@pytest.mark.parametrize(
+    "function", [lambda n: equal(1 // (n - 3), 1 // (n - 3)), lambda n: n >= 0, lambda n: exit(0)]
+)
+def test_an_exception_is_never_a_verdict(function, expected):
+    found = outcome(function, n=Integers(0, 5), expected=expected)
+    assert (found.verdict, found.as_expected) == (None, False)
+    assert "at {'n':" in found.error
+
+
+def test_numbers_that_are_not_rigorous_refute_nothing():
+    for function in (lambda: equal((1e16 + 1) - 1e16, 1), lambda: converges([1, 1, 1, 1], 2)):
+        found = outcome(function)
+        assert (found.verdict, found.witness.evidence) == ("inconclusive", "estimated")
+
+
+def test_precision_rises_past_cancellation():
+    def cancels():
+        small = mpmath.mpf(10) ** -100
+        return less("1/3", (mpmath.exp(small) - 1 - small) / small**2)
+
+    before = mpmath.mp.prec, flint.ctx.prec
+    assert outcome(cancels).verdict == "evidence"
+    assert outcome(lambda: equal(mpmath.sin(mpmath.pi), 0)).verdict == "evidence"
+    assert outcome(lambda: equal(1 + mpmath.mpf(10) ** -45, 1)).verdict == "inconclusive"
+    assert outcome(lambda: less(1, 1 + mpmath.mpf(10) ** -200)).verdict == "evidence"
+    assert (mpmath.mp.prec, flint.ctx.prec) == before
+
+
+def test_a_suspect_is_confirmed_exactly():
+    def nearly(n, precision):
+        value = cd.CDKernel(cd.Interval(), n).diagonal(1, precision=precision)
+        return equal(value, (n + 1) ** 2 + Rational(n // 3, 10**40))
+
+    found = outcome(nearly, n=Integers(0, 5))
+    assert (found.verdict, found.evidence, found.witness.instance) == ("refuted", "exact", {"n": 3})
+
+
+def test_deep_widens_the_family():
+    made = claim("Small.", n=Integers(0, 5, deep=9), k=Choice([0], deep=[1]))(
+        lambda n, k: at_most(n + k, 9)
+    )
+    witness = check(made, deep=True).witness
+    assert (check(made).verdict, witness.instance) == ("exact", {"n": 9, "k": "1"})
+    assert check(made, at=witness.instance).verdict == "refuted"
+
+
+def test_seeds_repeat_and_differ():
+    def draws(seed):
+        seen = []
+        check(claim("", n=Integers(0, 10**9))(lambda n: seen.append(n) or equal(n, n)), seed=seed)
+        return seen
+
+    assert draws(1) == draws(1) != draws(2)
+
+
+def test_a_variant_that_changes_nothing_is_reported():
+    made = claim("", wrong=[{"c": 1}, {"c": 2}])(lambda c=1: equal(c, 1))
+    assert [check(variant).as_expected for variant in made.variants()] == [False, True]
+
+
+def test_outcomes_pickle_and_print():
+    found = pickle.loads(pickle.dumps(outcome(lambda n: less(n, 2), n=Integers(0, 5))))
+    assert json.loads(json.dumps(found.as_dict()))["witness"]["comparison"] == "2 < 2"
+    assert "refuted" in repr(found)
+
+
+@pytest.mark.parametrize(
+    "family",
+    [
+        Integers(-9, -3),
+        Rationals("1/7", "2/7", ends=False),
+        Choice([cd.Disk(), cd.Circle(), min, lambda: 0, lambda: 1]),
+        Lists(Lists(Rationals(-1, 1), 2), 2, 4, distinct=True),
+    ],
+)
+def test_every_code_stays_in_its_family(family):
+    codes = [*family.edges(), *(family.draw(Random(seed)) for seed in range(20))]
+    moved = [
+        c for code in codes for c in (*family.simpler(code), *family.nearby(code, Fraction(1, 3)))
+    ]
+    assert all(family.read(plain(code)) == code for code in codes + moved)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: claim(lambda: 0),
+        lambda: claim("", expected="true"),
+        lambda: claim("", m=[1])(lambda n=1: 0),
+        lambda: claim("")(lambda n: 0),
+        lambda: claim("", wrong={"c": 1})(lambda: 0),
+        lambda: claim("", wrong=3),
+        lambda: claim("", n=5)(lambda n: 0),
+        lambda: Integers(3, 2),
+        lambda: Rationals(1, 1),
+        lambda: Choice([]),
+        lambda: Lists([1, 2], 3, distinct=True).edges(),
+        lambda: check(lambda: 0),
+        lambda: check(claim("", n=Integers(0, 3))(lambda n: 0), at={"n": 4}),
+        lambda: check(claim("", n=Integers(0, 3))(lambda n: 0), at={"m": 1}),
+    ],
+)
+def test_bad_input(call):
+    with pytest.raises(cd.InputError):
+        call()
