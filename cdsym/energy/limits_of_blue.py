@@ -75,7 +75,7 @@ def parzen_limit(
         width = region.high[0] - region.low[0]
         grids = [
             [region.low[0] + width * j / n for j in range(n + 1)]
-            for n in (2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+            for n in (2, 3, 4, 6, 8, 12, 16, 20, 24, 32)
         ]
         digits = 40 if chosen == "float" else chosen + 30
         variances = [blue(kernel, grid, f, precision=digits).variance for grid in grids]

@@ -23,18 +23,25 @@ _MOST_PIECES = 2_000
 
 
 class Antiderivatives:
-    """The Ψ_j of a piecewise polynomial that is within `error` of ψ on [0, length]."""
+    """The Ψ_j of a piecewise polynomial that is within `error` of ψ on [0, length].
 
-    def __init__(self, profile: Any, length: Any, error: Any, order: int, balls: Balls) -> None:
+    With `skip`, it is zero below that distance, and `error` bounds its integral on each piece.
+    """
+
+    def __init__(
+        self, profile: Any, length: Any, error: Any, order: int, balls: Balls, skip: Any = 0
+    ) -> None:
         self.error, self.starts, pieces = error, [], []
-        pending = [(flint.arb(0), length.upper())]
+        if skip:
+            self.starts, pieces = [flint.arb(0)], [flint.arb_poly([])]
+        pending = [(flint.arb(skip), length.upper())]
         while pending:
             start, end = pending.pop()
             half = (end - start) / 2
             coefficients, rest = taylor(profile, T, (start + half, half), order, {}, balls)
             if len(pieces) + len(pending) > _MOST_PIECES:
                 raise UndecidedError("the kernel varies too fast for a polynomial density")
-            if not rest + sum(c.rad() for c in coefficients) < error:
+            if not (rest + sum(c.rad() for c in coefficients)) * (2 * half if skip else 1) < error:
                 pending += [((start + half).mid(), end), (start, (start + half).mid())]
                 continue
             self.starts.append(start)

@@ -66,13 +66,13 @@ def refined(
 def _guesses(kernel: Kernel, box: Cuboid, rough: search.Rough, bits: int) -> Iterator[Array]:
     for share in (1.1, 1 / 8, 1 / 100):
         yield search.merged(rough.points, rough.weights, share * rough.spacing, box.ends)
-    if box.dim > 1 or len(rough.points) > 120 or rough.gap > 1e-10 * abs(rough.energy):
+    if box.dim > 1 or len(rough.points) > 120 or rough.gap > 1e-9 * abs(rough.energy):
         return
     # A potential that is flat to within float64 hides its atoms, so solve a grid in balls.
-    grid = box.grid(max(200, 10 * len(rough.points)))
+    grid = box.grid(round(box.size / rough.spacing))
     with Balls(min(bits, 400)) as balls:
         nodes = balls.array(grid)
-        start = np.unique(np.abs(grid - rough.points.T).argmin(axis=0))
+        start = np.array([0, len(grid) - 1])
         support, weights, _ = finish(
             lambda chosen: kernel.values(nodes, nodes[chosen], balls),
             start,

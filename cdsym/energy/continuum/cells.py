@@ -14,6 +14,7 @@ from scipy.optimize import nnls
 from scipy.special import erfc
 
 from cdsym.arithmetic import Array
+from cdsym.energy.continuum import steps
 from cdsym.energy.continuum.regions import Cuboid
 from cdsym.energy.finite import working_set
 from cdsym.energy.finite.linear import border
@@ -28,8 +29,9 @@ _PIECES = {1: 100, 2: 30, 3: 11, 4: 5, 5: 3}
 
 def _gaussian_sum(kernel: Formula, diameter: float) -> tuple[Array, Array, float] | None:
     """Rates a, coefficients c and the error of ψ ≈ Σ c·exp(−a t²); only the constant may be negative."""
-    rates = np.append(0, np.exp(np.arange(-9, 58, 0.4)) / diameter**2)
-    t = diameter * np.exp(np.linspace(-27, 0, 1200))
+    rates = np.append(0, np.exp(np.arange(-9, 53, 0.4)) / diameter**2)
+    t = diameter * np.exp(np.linspace(-25, 0, 1200))
+    t[0] *= kernel.is_singular
     values = kernel.at(kernel.formula, {T: t}, FLOATS)
     scales = np.maximum(np.abs(values), np.abs(values[-200:]).mean())
     design = np.column_stack([np.exp(-np.outer(t * t, rates)), -np.ones(len(t))]) / scales[:, None]
@@ -90,7 +92,9 @@ def solve(kernel: Formula, box: Cuboid, signed: bool) -> Finding | None:
     # Cells shrink towards the boundary, where densities blow up.
     edges = np.linspace(0, 1, _PIECES[box.dim] + 1) ** (3 if kernel.is_singular else 2) / 2
     pieces = np.column_stack([np.append(0, edges[:-1]), edges])
-    probes = np.repeat(np.append(0, pieces[1:].mean(axis=1))[:, None], 2, axis=1)
+    probes = np.repeat(
+        np.union1d(edges, pieces.mean(axis=1) if box.dim < 3 else [])[:, None], 2, axis=1
+    )
     gram, at_probes = (
         _assemble(
             [_folded(rows * side, pieces * side, side, rates) for side in lengths], coefficients
@@ -98,7 +102,8 @@ def solve(kernel: Formula, box: Cuboid, signed: bool) -> Finding | None:
         for rows in (pieces, probes)
     )
     labels = np.array(list(itertools.product(range(len(pieces)), repeat=box.dim)))
-    strength = blow_up(kernel.formula)
+    # On a line the atoms are left out, because `steps` bounds densities.
+    strength = 0 if box.dim == 1 else blow_up(kernel.formula)
     usable = np.flatnonzero((labels > 0).sum(axis=1) > (-1 if strength is None else strength))
     gram = gram[np.ix_(usable, usable)]
     if signed:
@@ -116,6 +121,10 @@ def solve(kernel: Formula, box: Cuboid, signed: bool) -> Finding | None:
         "graded cells", energy, lower, False, status="unknown" if signed else "attained"
     )
     _describe(found, box, pieces, labels[usable[support]], weights, signed)
+    if box.dim == 1 and not signed:
+        masses = np.bincount(support, weights, len(usable))
+        if proved := steps.bounds(kernel.formula, box.high[0] - box.low[0], edges, masses):
+            (found.energy, found.lower), found.rigorous = proved, True
     return found
 
 

@@ -31,9 +31,12 @@ def least_potential(
     balls: Balls,
 ) -> Any:
     """A rigorous lower bound on the potential over `box`, or None where there is no model."""
-    if isinstance(kernel, Formula) and box.dim == 1:
+    profiles = _smooth_profiles(kernel, box.dim)
+    # Taylor models need a cell between any two atoms where the kernel has a kink.
+    crowded = profiles and len(atoms) > 30 and roughness(profiles[0]) in (5, 7, 9, 11)
+    if isinstance(kernel, Formula) and box.dim == 1 and not crowded:
         bound = _by_taylor(kernel, box, atoms[:, 0], weights, level, tolerance, balls)
-    elif profiles := _smooth_profiles(kernel, box.dim):
+    elif profiles:
         bound = _by_interpolation(kernel, profiles, box, atoms, weights, level, tolerance, balls)
     else:
         return None

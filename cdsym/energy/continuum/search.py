@@ -62,14 +62,14 @@ def local_minima(
     return places, values[each, best]
 
 
-def exchange(kernel: Kernel, region: Region, count: int, rounds: int = 14) -> Rough:
-    """The best atoms after some rounds; few rounds where they crowd like a density."""
+def exchange(kernel: Kernel, region: Region, count: int, most: int = 250) -> Rough:
+    """The best atoms after some rounds. More than `most` atoms mean a density, and end the search."""
     grid, spacing, random = region.grid(count), region.spacing(count), np.random.default_rng(0)
     pool, start, best = grid, None, None
-    for round_ in range(rounds):
+    for round_ in range(14):
         found = on_points(kernel, pool, start)
         atoms, on_grid = pool[found.support], found.potentials[-len(grid) :]
-        crowded = len(atoms) > 250 or (len(atoms) > 60 and round_ > 8)
+        crowded = len(atoms) > most or (len(atoms) > 60 and round_ > 8)
         low = np.argsort(on_grid)[: max(4 * len(atoms), len(grid) // 8)]
         starts = np.vstack(
             [atoms, grid[random.permutation(low)[: 20 + len(atoms) // 2]], grid[low[:1]]]
@@ -78,7 +78,7 @@ def exchange(kernel: Kernel, region: Region, count: int, rounds: int = 14) -> Ro
         minima, values = local_minima(kernel, region, atoms, found.weights, starts, spacing, moves)
         rough = Rough(atoms, found.weights, found.energy, minima, float(values.min()), spacing)
         best = rough if best is None or rough.gap < best.gap else best
-        enough = 3e-10 if region.own_dim == 1 and len(atoms) > 60 else 1e-12
+        enough = 4e-10 if region.own_dim == 1 and len(atoms) > 60 else 1e-12
         if crowded or rough.gap <= enough * abs(rough.energy):
             break
         new = np.unique(minima[values < rough.energy], axis=0)

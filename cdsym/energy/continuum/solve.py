@@ -214,11 +214,15 @@ def _routes(
         count, rough_at = atoms.grid_size(on_radii, space), _line_roughness(kernel, region)
         if rough_at in (1, 3) and isinstance(kernel, Formula) and isinstance(region, Cuboid):
             yield from densities.solve(kernel, region, int(rough_at), False, count, precision, goal)
-        rough = search.exchange(on_radii, space, count)
+        rough = search.exchange(on_radii, space, count, 50 if ball else 250)
         for found in atoms.refined(on_radii, space, rough, goal):
             yield atoms.with_measure(found, precision, ball)
         yield atoms.with_measure(atoms.unrefined(on_radii, space, rough, goal), precision, ball)
-    if radial and isinstance(region, Cuboid) and (region.dim > 1 or kernel.is_singular):
+    if (
+        radial
+        and isinstance(region, Cuboid)
+        and (region.dim > 1 or _line_roughness(kernel, region) is None)
+    ):
         assert isinstance(kernel, Formula)
         yield from filter(None, [cells.solve(kernel, region, False)])
 
