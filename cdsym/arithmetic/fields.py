@@ -16,7 +16,7 @@ from sympy.core.exprtools import decompose_power
 
 from cdsym.arithmetic.interface import Array, ExactArithmetic, Scalar, each
 from cdsym.arithmetic.numbers import Number, exact_value, is_sympy, to_sympy
-from cdsym.arithmetic.rationals import RATIONALS
+from cdsym.arithmetic.rationals import RATIONALS, modulo_prime
 from cdsym.errors import UndecidedError
 
 _PLAIN = (int, flint.fmpq, flint.fmpz)
@@ -240,8 +240,21 @@ class Field(ExactArithmetic):
             raise ZeroDivisionError("singular matrix")
         return rows[:, order:]
 
+    def _independent_somewhere(self, matrix: Array) -> bool:
+        """Whether the columns are independent at one value of the symbols, and so in general."""
+        if self._degree > 1 or not self.canonical:
+            return False
+        point = [flint.fmpq(10**9 + 7919 * k * k + k) for k in range(self._ring.nvars())]
+        try:
+            values = each(lambda element: element.top(*point) / element.bottom(*point), matrix)
+        except ZeroDivisionError:
+            return False
+        return bool(modulo_prime(values).rank() == matrix.shape[1])
+
     def echelon(self, matrix: Array) -> tuple[list[int], Array]:
         rows = self.array(matrix)
+        if len(rows) >= rows.shape[1] and self._independent_somewhere(rows):
+            return list(range(rows.shape[1])), self.eye(rows.shape[1])
         pivots: list[int] = []
         for column in range(rows.shape[1]):
             rank = len(pivots)

@@ -146,14 +146,14 @@ def _all_decay(steps: Array, count: int) -> bool:
 def _with_logarithms(indices: Array, values: Array) -> Iterator[Array]:
     """Fits by the terms log(n)^i/n^j with i ≤ j, which n-th roots such as p_n^(1/2n) have."""
     count, sizes = _reruns(indices) + 1, [arb(n) / int(indices[0]) for n in indices.tolist()]
-    for top in range(5):
-        terms = [(i, j) for j in range(top + 1) for i in range(j + 1)]
-        stride = min(5, (len(sizes) - count) // max(len(terms) - 1, 1))
-        if not stride:
+    terms = [(i, j) for j in range(6) for i in range(j, -1, -1)]
+    table = np.array([[(n.log() ** i if i else arb(1)) / n**j for i, j in terms] for n in sizes])
+    for used in range(1, len(terms) + 1):
+        if (stride := min(5, (len(sizes) - count) // max(used - 1, 1))) < 1:
             return
-        rows = [[(n.log() ** i if i else 1) / n**j for i, j in terms] for n in sizes]
-        picks = [slice(first, first + stride * len(terms), stride) for first in range(count)]
-        fits = (arb_mat(rows[p]).solve(arb_mat(values[p, None].tolist()), True) for p in picks)
+        picks = [slice(first, first + stride * used, stride) for first in range(count)]
+        systems = ((table[p, :used].tolist(), values[p, None].tolist()) for p in picks)
+        fits = (arb_mat(left).solve(arb_mat(right), nonstop=True) for left, right in systems)
         yield np.array([fit[0, 0] for fit in fits])
 
 

@@ -12,7 +12,7 @@ from cdsym.arithmetic import Array, Balls, NeedsMoreBits, Scalar, each
 from cdsym.christoffel.orthogonalization import diagonal_blocks
 from cdsym.progress import track
 
-_PANEL = 12
+_PANEL = 6
 
 
 def leading_forms(gram: Array, vector: Array, balls: Balls) -> Array:

@@ -14,6 +14,7 @@ from cdsym.asymptotics.recognition import identify
 from cdsym.asymptotics.sequences import as_degrees
 from cdsym.errors import InputError
 from cdsym.measures import as_points
+from cdsym.progress import track
 from cdsym.records import Evidence, Record
 
 _SAFETY = 200
@@ -60,7 +61,7 @@ def _tightest(indices: Array, values: Array, digits: int) -> _Found:
     """The guess with the least spread, if that shrinks as the data double; a slower shrinking
     leaves more of the way still to go, and so earns a larger safety factor."""
     half = int(np.searchsorted(indices, indices[-1] // 2, side="right"))
-    found = list(guesses(indices, values, digits))
+    found = list(track(guesses(indices, values, digits), "extrapolation"))
     earlier = list(guesses(indices[:half], values[:half], digits)) if half else []
     if not (found and earlier):
         return _Found(None, "too few values in the first half of the range")
@@ -95,13 +96,13 @@ def _keeps_oscillating(values: Array, order: int) -> bool:
     """Whether differences of `order`, at some stride, are as large in the second half as before."""
     weights = np.array([(-1) ** k * math.comb(order, k) for k in range(order + 1)], dtype=object)
     count, stride = len(values), 1
-    while 8 * order * stride <= count or stride == 1:
+    while 8 * order * stride <= count or (stride == 1 and 5 * order <= count):
         sizes = []
         for low, high in ((count // 4, count // 2), (count // 2, count)):
             starts = np.arange(low, high - order * stride)
             starts = np.random.default_rng(0).permutation(starts)[:300]
             differences = values[starts[:, None] + stride * np.arange(order + 1)].dot(weights)
-            sizes.append(max((d.abs_lower() for d in differences), default=arb.nan()))
+            sizes.append(max((d.abs_lower() for d in differences)))
             noise = magnitude([d.rad() for d in differences])
         if sizes[1] > 0.9 * sizes[0] and sizes[1] > 1000 * noise:
             return True
@@ -197,7 +198,7 @@ def extrapolate(values: Any, degrees: Any = None, precision: object = None) -> L
     values proves a limit.
 
     >>> from fractions import Fraction
-    >>> limit = extrapolate([Fraction(n + (-1) ** n, 3 * n + 1) for n in range(1, 201)])
+    >>> limit = extrapolate([Fraction(n + (-1) ** n, 3 * n + 1) for n in range(1, 401)])
     >>> limit.closed_form, limit.digits > 7
     (1/3, True)
     >>> extrapolate([(-1) ** n for n in range(100)]).evidence

@@ -1,6 +1,7 @@
 """Text with LaTeX between dollars, as HTML with MathML, which browsers typeset by themselves."""
 
 import html
+import itertools
 import re
 from xml.etree import ElementTree
 
@@ -16,6 +17,9 @@ _ATTRIBUTE = re.compile(
     r"display|displaystyle|scriptlevel|mathvariant|stretchy|fence|form|accent|width|linethickness"
     r"|minsize|maxsize|lspace|rspace|columnalign|movablelimits"
 )
+
+
+_SIGNS_OF_NUMBERS = {f"{opening}−" for opening in "([{,=<>≤≥"}
 
 
 def typeset(text: str) -> Markup:
@@ -49,7 +53,15 @@ def _formula(match: re.Match[str]) -> str:
 def _written(element: ElementTree.Element) -> str:
     """The tree as markup. The converter passes text, links and styles through; this does not."""
     tag = element.tag if _ELEMENT.fullmatch(element.tag) else "mrow"
+    text = html.unescape(element.text or "")
     kept = {name: value for name, value in element.items() if _ATTRIBUTE.fullmatch(name)}
+    # Browsers space these otherwise than TeX does.
+    if text in ("|", "‖", "/"):
+        kept |= {"lspace": "0", "rspace": "0"}
+    elif tag == "mi" and (text == ":" or (len(text) > 1 and "mathvariant" not in kept)):
+        kept["class"] = "name"
+    for before, child in itertools.pairwise(element):
+        if html.unescape(f"{before.text}{child.text}") in _SIGNS_OF_NUMBERS:
+            child.set("form", "prefix")
     attributes = "".join(f' {name}="{html.escape(value)}"' for name, value in kept.items())
-    text = html.escape(html.unescape(element.text or ""))
-    return f"<{tag}{attributes}>{text}{''.join(map(_written, element))}</{tag}>"
+    return f"<{tag}{attributes}>{html.escape(text)}{''.join(map(_written, element))}</{tag}>"

@@ -45,7 +45,7 @@ def run(
     as_json, latex, plot = output
     report = _report(measure, point, parse_degrees(degrees), precision)
     if as_json:
-        options.print_json(report, precision)
+        options.print_json(report, _digits(precision))
     else:
         _print_table(report, precision, latex)
     if plot:
@@ -55,6 +55,11 @@ def run(
         save(_plot(report, title, precision), plot)
 
 
+def _digits(precision: Any) -> Any:
+    """The precision of limits, which are never exact."""
+    return 20 if precision == "exact" else precision or "float"
+
+
 def _report(measure: Measure, point: Points, degrees: list[int], precision: Any) -> dict[str, Any]:
     """The values, the quantity that theory expects to converge, and both views of its limit."""
     values = asymptotics.christoffel_sequence(measure, point, degrees, precision)
@@ -62,7 +67,7 @@ def _report(measure: Measure, point: Points, degrees: list[int], precision: Any)
     report["christoffel"] = values
     if measure.is_symbolic:
         return report
-    digits = precision if isinstance(precision, int) else "float"
+    digits = _digits(precision)
     prediction = report["prediction"] = asymptotics.predict(measure, point, digits)
     scaled = report["scaled"] = prediction.scaled(degrees, values)
     skipped = int(degrees[0] == 0)
@@ -84,8 +89,10 @@ def _print_table(report: dict[str, Any], precision: Any, latex: bool) -> None:
         header.append(powers.replace("Lambda", r"\Lambda") if latex else prediction.quantity)
         columns.append(report["scaled"])
     rows = track(zip(*columns, strict=True), "printing", len(columns[0]))
-    options.print_table(header, [[show(value, precision) for value in row] for row in rows], latex)
-    for line in _summary(report, precision) if prediction else ():
+    options.print_table(
+        header, [[show(value, _digits(precision)) for value in row] for row in rows], latex
+    )
+    for line in _summary(report, _digits(precision)) if prediction else ():
         click.echo(line, err=latex)
 
 
@@ -128,7 +135,7 @@ def _plot(report: dict[str, Any], title: str, precision: Any) -> Any:
     label, limit = "predicted", prediction.limit
     if limit is None and found:
         label, limit = "extrapolated", found.value
-    with Balls(bits_for(precision)) as balls:
+    with Balls(bits_for(_digits(precision))) as balls:
         scaled = balls.array(report["scaled"])
         gaps = None if limit is None else log2_size(scaled - balls.number(limit)) * math.log10(2)
     line = None if limit is None else (f"{label}: {float(limit):.10g}", float(limit))

@@ -94,10 +94,18 @@ def _span_of_multiples(
 
 def multiples_rank(earlier: list[Generator], degree: int, scales: Array) -> int:
     """How many independent leading forms of `degree` the multiples of `earlier` have."""
+    dim, linear = len(scales), sum(generator.degree == 1 for generator in earlier)
+    if len(earlier) <= linear + 1:
+        # Linear equations only remove variables, and one more is then a hypersurface.
+        def forms(variables: int, total: int) -> int:
+            return monomial_count(variables - 1, total) if variables else int(total == 0)
+
+        curved = sum(forms(dim - linear, degree - g.degree) for g in earlier if g.degree > 1)
+        return forms(dim, degree) - forms(dim - linear, degree) + curved
     if any(g.decimals for g in earlier):
         return _span_of_multiples(earlier, degree, scales)[1]
     known = multiples([*map(_leading_part, earlier)], degree)
-    return len(_exact_pivots(known, degree)) if known else 0
+    return len(_exact_pivots(known, degree))
 
 
 class NewForms:

@@ -101,14 +101,20 @@ def search_part(part: Part, budget: Budget, known: list[Generator]) -> tuple[Fin
     findings, freedom = Findings(exact=False), np.ones(len(part.rows))
     for levels in decided_levels(part, budget, findings):
         level, ranks = levels[-1], findings.hilbert_function
-        if level.nulls:
-            new = monomial_count(len(part.center) - 1, level.degree) - (ranks[-1] - ranks[-2])
-            new -= multiples_rank(findings.generators, level.degree, part.scales)
-            if (new := min(new, level.nulls)) > 0:
-                model = NoisyModel(part, levels, gap_of(levels))
-                given = [generator for generator in known if generator.degree == level.degree]
-                findings.generators += new_generators(model, findings.generators, new, given)
-                freedom = level.freedom
+        new = monomial_count(len(part.center) - 1, level.degree) - (ranks[-1] - ranks[-2])
+        new -= multiples_rank(findings.generators, level.degree, part.scales) if new else 0
+        if not 0 <= new <= level.nulls:
+            findings.truncate(
+                level.degree,
+                f"degree {level.degree} is undetermined: the noise hides which polynomials are "
+                "multiples of earlier equations; less noise, or more points, would settle it",
+            )
+            break
+        if new:
+            model = NoisyModel(part, levels, gap_of(levels))
+            given = [generator for generator in known if generator.degree == level.degree]
+            findings.generators += new_generators(model, findings.generators, new, given)
+            freedom = level.freedom
     return findings, freedom
 
 

@@ -13,14 +13,10 @@ from cdsym.polynomials import (
 from cdsym.varieties.fitting import Model, completed
 from cdsym.varieties.sample import Part
 from cdsym.varieties.sparsity import monomials_in
-from cdsym.varieties.spectrum import Level
+from cdsym.varieties.spectrum import Level, triangle_of
 
 # An error bar is this many standard errors, plus half the correction for bias.
 STANDARD_ERRORS = 5
-
-
-def _triangle(tall: Array) -> Array:
-    return np.asarray(np.linalg.qr(tall, mode="r"))
 
 
 class NoisyModel(Model):
@@ -39,16 +35,23 @@ class NoisyModel(Model):
         self.wide_gap = gap > 1e4
         exponents = graded_exponents(dim, self.degree)
         values = monomial_values(part.coordinates, exponents, Floats()) * np.sqrt(part.weights)
-        self._values = _triangle(values.T)
+        self._values = triangle_of(values.T)
         lower = values[: monomial_count(dim, self.degree - 1)] * np.sqrt(level.freedom_before)
         identity = np.eye(len(exponents))
         slopes = [
-            _triangle((lower * noise).T)
+            triangle_of((lower * noise).T)
             @ derivative(identity, exponents, axis, Floats())[: len(lower)]
             for axis, noise in enumerate(part.noise)
         ]
         sizes = np.linalg.norm(self._values, axis=0).clip(1e-30)
         self._noise = np.vstack([*slopes, np.diag(4 * EPSILON * sizes)])
+        # The points that share a value share its rounding error, which so does not average out.
+        distinct = [len(np.unique(column)) for column in part.floats.T]
+        self._shared = [
+            slope / np.sqrt(count)
+            for slope, count in zip(slopes, distinct, strict=True)
+            if 10 * count < len(part.rows) or count == 1
+        ]
         worst = max(each.distances[: each.nulls].max(initial=0) for each in levels)
         self._amount = float((level.distances[: level.nulls] ** 2).mean())
         self._cut = max(level.cut if self.wide_gap else 0, 1.3 * worst + 0.1)
@@ -59,15 +62,16 @@ class NoisyModel(Model):
         typical = (spread @ level.freedom_before).clip(1e-300)
         self._peak = float((spread.max(axis=1) / typical).max(initial=0).clip(1 / len(part.rows)))
 
-    def grams(self, variables: tuple[int, ...], balls: Balls) -> Array:
+    def _gram(self, factor: Array, variables: tuple[int, ...], balls: Balls) -> Array:
         columns = positions(monomials_in(variables, len(self.scales), self.degree))
         change = self._part.change_of_basis(balls.eye(len(columns)), variables, self.degree, balls)
-        values, noise = (
-            balls.midpoint(balls.matmul(balls.array(_triangle(factor[:, columns])), change))
-            for factor in (self._values, self._cut * self._noise)
-        )
-        gram = balls.matmul(values.T, values)
-        return balls.midpoint(np.array([gram, gram + balls.matmul(noise.T, noise)]))
+        own = balls.midpoint(balls.matmul(balls.array(triangle_of(factor[:, columns])), change))
+        return balls.matmul(own.T, own)
+
+    def grams(self, variables: tuple[int, ...], balls: Balls) -> Array:
+        gram = self._gram(self._values, variables, balls)
+        noise = self._gram(self._cut * self._noise, variables, balls)
+        return balls.midpoint(np.array([gram, gram + noise]))
 
     def _laplacian(self, variables: tuple[int, ...], balls: Balls) -> Array:
         """The matrix of Σ σ_j² ∂²/∂x_j²."""
@@ -105,6 +109,8 @@ class NoisyModel(Model):
             corrected = balls.midpoint(gram - added * min(float(amount), self._cut**2))
             columns = completed(corrected, free, fixed, balls)
         variances = np.maximum(form(gram, columns), form(noise, columns)) * self._peak
+        if self._shared:
+            variances += form(self._gram(np.vstack(self._shared), variables, balls), columns)
         # The noise in the monomials themselves counts towards the error, but tells nothing.
         inverse = balls.solve(corrected[np.ix_(free, free)], balls.eye(len(free)))
         spread = form(gram[np.ix_(free, free)], balls.midpoint(inverse))

@@ -70,7 +70,7 @@ def algebraic_guess(value: Fraction, error: Fraction, worst_chance: Fraction) ->
             for x in (value - error, value, value + error)
         )
         # So many polynomials are no larger, and each has about one root per unit near the value.
-        rivals = (2 * max(map(abs, coefficients)) + 1) ** (degree + 1) // 8
+        rivals = (2 * max(abs(c) for c in coefficients) + 1) ** (degree + 1) // 8
         chance = 2 * error * rivals / max(1, value * value)
         if low * high <= 0 and middle != 0 and chance < worst_chance:
             factors = polynomial.factor()[1]

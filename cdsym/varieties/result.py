@@ -184,6 +184,7 @@ class Variety(Record):
         """
         given, single = as_points(points, len(self.variables))
         sigma = check_noise(noise, given.dim)
+        on: Any
         if not self.generators:
             on = np.ones(len(given), dtype=bool)
         elif (

@@ -18,7 +18,7 @@ from cdsym.varieties.noisy import (
     search_part,
 )
 from cdsym.varieties.sample import Gauge, Part, Sample
-from cdsym.varieties.spectrum import Spectrum
+from cdsym.varieties.spectrum import Spectrum, triangle_of
 
 # Something "clearly" holds approximately if the gap in the spectrum is this wide.
 CLEAR_GAP = 10.0
@@ -112,7 +112,7 @@ def _trimmed(part: Part, degree: int, share: float) -> Array:
         )
         for _ in range(30):
             ridge = np.diag(1e-12 * np.linalg.norm(values[:, kept], axis=1).clip(1e-12))
-            triangle = np.linalg.qr(np.vstack([values[:, kept].T, ridge]), mode="r")
+            triangle = triangle_of(np.vstack([values[:, kept].T, ridge]))
             scores = (np.linalg.solve(triangle.T, values) ** 2).sum(axis=0)
             previous, kept = kept, np.sort(np.argsort(scores)[:count])
             if np.array_equal(previous, kept):

@@ -93,7 +93,7 @@ class Part:
     @cached_property
     def scales(self) -> Array:
         spread = np.sqrt(self.weights @ (self.floats - self.center) ** 2)
-        return np.maximum(spread, 10 * self.cell_noise.max(axis=0))
+        return np.asarray(np.maximum(spread, 10 * self.cell_noise.max(axis=0)))
 
     def standardized(self, floats: Array) -> Array:
         """(n, d) points as one standardised row for each axis."""

@@ -18,6 +18,11 @@ from cdsym.polynomials import monomial_count
 _LEAST_DISTANCE = 1e-3
 
 
+def triangle_of(tall: Array) -> Array:
+    """R with RᵀR = tallᵀ·tall, without squaring the condition number."""
+    return np.asarray(np.linalg.qr(tall, mode="r"))
+
+
 @dataclass(frozen=True)
 class Block:
     """Polynomials (rows) at the points: weighted values, and slopes[axis] times the noise."""
@@ -83,8 +88,9 @@ class Spectrum:
         cross = np.einsum("jab,iac->ibjc", forward, forward, optimize=True)
         gram = np.kron(np.eye(variables), np.einsum("iab,iac->bc", forward, forward))
         squares, vectors = np.linalg.eigh(gram - cross.reshape(variables * width, -1))
-        tolerance = max(self._residual**2, 1e-13 * max(squares[-1], 1))
-        count = min(int((squares <= min(tolerance, 1e-2)).sum()), self.most_candidates)
+        # One combination too many is harmless: it then turns out to vanish on the points.
+        tolerance = np.clip(30 * self._residual, 1e-3, 0.1)
+        count = min(int((squares <= tolerance**2).sum()), self.most_candidates)
         if not any(level.nulls for level in self.levels[1:]):
             count = self.most_candidates
         return np.asarray(vectors[:, :count].T)
@@ -95,7 +101,7 @@ class Spectrum:
             return Block(self._points * self._root_weights, slopes)
         mix, last = self._new_combinations(), self._blocks[-1]
         plain = last.values / self._root_weights
-        by_variable = mix.reshape(len(mix), len(self._linear), -1)
+        by_variable = mix.reshape(len(mix), len(self._linear), len(plain))
         slopes = np.empty((len(self._points), len(mix), len(self._root_weights)))
         for axis, noise in enumerate(self._noise):
             # The product rule.
@@ -121,7 +127,9 @@ class Spectrum:
         """Decide one more degree."""
         block = self._candidates()
         size, count = block.values.shape
-        rounding = 8 * EPSILON * len(self._blocks) * np.linalg.norm(block.values, axis=1).max()
+        rounding = (
+            8 * EPSILON * len(self._blocks) * np.linalg.norm(block.values, axis=1).max(initial=0)
+        )
         self._project(block)
         self._project(block)
         # A polynomial is steep at an isolated point, but can be made to vanish there anyway.
@@ -129,7 +137,7 @@ class Spectrum:
         noise_gram = sum((slope * freedom) @ slope.T for slope in block.slopes)
         squares, vectors = np.linalg.eigh(noise_gram)
         noise = (vectors * np.sqrt(squares.clip(0) + rounding**2 + 1e-300)).T
-        triangle = np.linalg.qr(np.vstack([block.values.T, _LEAST_DISTANCE * noise]), mode="r")
+        triangle = triangle_of(np.vstack([block.values.T, _LEAST_DISTANCE * noise]))
         whiten = np.linalg.inv(triangle).T
         directions, closeness, _ = np.linalg.svd(whiten @ noise.T)
         mix, distances = directions.T @ whiten, 1 / closeness.clip(1e-100)

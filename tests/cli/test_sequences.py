@@ -41,7 +41,7 @@ def test_exact_values_of_a_file_and_latex(tmp_path):
     path = tmp_path / "points.csv"
     path.write_text("t\n0\n1\n2\n5\n")
     report = json.loads(run(path, "--at", 5, "--degrees", "1,9", "--exact", "--json").stdout)
-    assert report["christoffel"] == ["7/25", "1/4"] and report["prediction"]["limit"] == 0.25
+    assert report["christoffel"] == ["7/25", "1/4"] and report["prediction"]["limit"] == "0.25"
     table = run("interval", "--at", 2, "--degrees", "0:1", "--exact", "--latex").stdout
     assert r"p_n^{1/2n}" in table and r"\frac{1}{13}" in table
 

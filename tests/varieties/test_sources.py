@@ -5,6 +5,7 @@ import random
 import shutil
 import subprocess
 from fractions import Fraction
+from pathlib import Path
 
 import mpmath
 import numpy as np
@@ -323,3 +324,28 @@ def test_a_slice_of_the_study():
 def test_bad_options(options, cause):
     with pytest.raises(cd.InputError, match=cause):
         cd.equations([(0, 1), (2, 3)], **options)
+
+
+def test_the_shipped_example():
+    result = cd.equations(Path(__file__).parents[2] / "examples" / "torus.csv")
+    assert result.generators == [torus_quartic(2, 1)]
+    assert result.hilbert_function[1:] == [
+        2 * n * n + 2 for n in range(1, result.complete_degree + 1)
+    ]
+    assert result.complete_degree >= 8
+
+
+def test_rounding_of_a_constant_column_does_not_average_out():
+    points = np.column_stack([circle_points(2000), np.full(2000, 0.123449)]).round(4)
+    result = cd.equations(points, 2)
+    plane, bars = result.generators[0], result.errors[0]
+    assert abs(plane.subs(z, 0.123449)) <= bars.subs({x: 0, y: 0, z: 0})
+    assert result.generators[1] == CIRCLE
+
+
+def test_clusters_that_multiples_already_cut_out():
+    corners = np.repeat([(1, 1), (1, -1), (-1, 1), (-1, -1)], 50, axis=0)
+    result = cd.equations(
+        corners + 1e-5 * np.random.default_rng(0).normal(size=(200, 2)), noise=1e-5
+    )
+    assert (set(result.generators), result.degree) == ({x**2 - 1, y**2 - 1}, 4)

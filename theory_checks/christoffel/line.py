@@ -96,7 +96,7 @@ def confluent_formula(mu: cd.Measure, n: int, sign: int = -1) -> Checks:
     wrong={"excess": 1},
 )
 def gauss_rule(mu: cd.Measure, n: int, excess: int = 0) -> Checks:
-    # The sum of a polynomial over the zeros is the coefficient of x^n in its product with P′, mod P.
+    # The sum of q over the zeros of P is the coefficient of x^n in q·P′ mod P.
     nodal = sympy.Poly(_monic(mu, n + 1)[0][-1], X, domain="QQ")
     weight = sympy.Poly(cd.CDKernel(mu, n).polynomial(), X, domain="QQ").invert(nodal)
     for k in range(2 * n + 2 + excess):
