@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
+import flint
 import numpy as np
 
-from cdsym.arithmetic import Array, ExactArithmetic, exact_arithmetic
+from cdsym.arithmetic import RATIONALS, Array, ExactArithmetic, exact_arithmetic
+from cdsym.arithmetic.rationals import modulo_prime
 from cdsym.christoffel.orthogonalization import diagonal_blocks
 from cdsym.measures import Empirical, Measure
 from cdsym.measures.matrices import MomentTable
@@ -45,10 +48,21 @@ def gram_nullspace(gram: Array, field: ExactArithmetic) -> Array:
     return np.hstack(parts)
 
 
+def modular_monomials(coordinates: Array, exponents: Array) -> Any:
+    """`monomial_values` at rational points modulo a prime, with no long number formed."""
+    residues = modulo_prime(coordinates)
+    values = monomial_values(np.array(residues.tolist(), dtype=object), exponents, RATIONALS)
+    return flint.nmod_mat(*values.shape, values.ravel().tolist(), residues.modulus())
+
+
 def _vanishing_on(points: Points, exponents: Array, field: ExactArithmetic) -> Array:
     """The nullspace of the Vandermonde matrix: solved on a few points, verified on the others."""
     order = np.random.default_rng(0).permutation(len(points))
     rows, others = np.split(order, [len(exponents) + _SPARE_ROWS])
+    if field is RATIONALS and len(rows) >= len(exponents):
+        rank = modular_monomials(points.coordinates(field, rows), exponents).rank()
+        if rank == len(exponents):
+            return field.zeros(rank, 0)
     while True:
         values = monomial_values(points.coordinates(field, rows), exponents, field)
         kernel = field.nullspace(values.T)

@@ -26,7 +26,7 @@ from cdsym.christoffel.classical_route import ClassicalRoute
 from cdsym.christoffel.cloud_route import CloudRoute
 from cdsym.christoffel.moment_route import MomentRoute
 from cdsym.christoffel.route import Route
-from cdsym.christoffel.values import gram_values, paired_values
+from cdsym.christoffel.values import gram_values, paired_values, route_at
 from cdsym.errors import InputError
 from cdsym.limits import MAX_KERNEL_ENTRIES, check_size, whole_number
 from cdsym.measures import Empirical, Measure, Points, as_measure, as_points
@@ -208,8 +208,8 @@ class CDKernel:
 
     def polynomial(self, precision: object = None) -> Any:
         """p_n as a SymPy expression of degree 2n. If μ is singular, it holds on the variety."""
-        route = self.route(precision)
         chosen = self._precision(precision)
+        route = route_at(self.route(precision), chosen)
         return self._expression(route.diagonal, 2 * self.degree, chosen, route.constants)
 
     def optimal_polynomial(self, x: Any, precision: object = None) -> Any:
@@ -224,8 +224,9 @@ class CDKernel:
         point = self._points(x)[0]
         if len(point) > 1:
             raise InputError(f"the optimal polynomial belongs to one point; got {len(point)}")
-        route = self.route(precision)
-        on = route.contains(point)[0]
+        chosen = self._precision(precision, point)
+        on = self.route(precision).contains(point)[0]
+        route = route_at(self.route(precision), chosen) if on else self.route(precision)
         exponents = graded_exponents(self.measure.dim, self.degree)
 
         def coefficients(arithmetic: Arithmetic) -> Array:
@@ -237,7 +238,6 @@ class CDKernel:
                 column = route.relations.witness(monomials, arithmetic)
             return np.asarray(column / (column * monomials).sum())
 
-        chosen = self._precision(precision, point)
         return self._expression(
             coefficients, self.degree, chosen, lambda: [*route.constants(), *point.constants]
         )
@@ -251,7 +251,8 @@ class CDKernel:
         >>> CDKernel(cd.Interval(), 2).orthogonal_basis()
         ([1, x, x**2 - 1/3], [1, 1/3, 4/45])
         """
-        route, chosen = self.route(precision), self._precision(precision)
+        chosen = self._precision(precision)
+        route = route_at(self.route(precision), chosen)
 
         def stacked(arithmetic: Arithmetic) -> Array:
             columns, norms = route.basis(arithmetic)

@@ -1,12 +1,12 @@
 """The exact search: for exact measures, and for rational, algebraic or symbolic points."""
 
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from cdsym.arithmetic import RATIONALS, Array, ExactArithmetic, Floats
-from cdsym.arithmetic.rationals import modulo_prime
-from cdsym.christoffel.exact_rank import exact_degrees
+from cdsym.christoffel.exact_rank import ExactDegree, exact_degrees, modular_monomials
 from cdsym.measures import Empirical, Measure, Points
 from cdsym.polynomials import (
     graded_exponents,
@@ -27,6 +27,7 @@ from cdsym.varieties.independence import exactly_new
 from cdsym.varieties.sparsity import monomials_in, shortened, variable_sets
 
 _FEW_VARIABLES = 6
+_FEW_POINTS_PER_MONOMIAL = 2
 _MOST_MONOMIALS_TO_SCREEN = 700
 
 
@@ -38,19 +39,23 @@ def search_exactly(measure: Measure, budget: Budget, is_sample: bool = False) ->
     findings = Findings(exact=True)
     standard = np.zeros((1, measure.dim), dtype=np.int64)
     steps = exact_degrees(measure)
+    sample = measure.cloud if is_sample and isinstance(measure, Empirical) else None
     while not findings.closed:
         degree = findings.complete_degree + 1
-        size = monomial_count(measure.dim, degree)
-        if isinstance(measure, Empirical):
-            size = len(standard) + len(next_candidates(standard, degree))
+        exponents = np.vstack([standard, next_candidates(standard, degree)])
+        finite = isinstance(measure, Empirical)
+        size = len(exponents) if finite else monomial_count(measure.dim, degree)
         if not budget.allows(degree, size):
             break
+        # Equations that merely interpolate have huge coefficients, so rule them out beforehand.
+        if sample and (doubt := _only_interpolates(sample, exponents, degree)):
+            findings.doubt = doubt
+            break
         step = next(steps)
-        if is_sample and step.relations.size:
-            assert isinstance(measure, Empirical)
-            if doubt := _rests_on_single_points(measure.cloud, step.standard, step.field, degree):
-                findings.doubt = doubt
-                break
+        doubtful = sample if step.relations.size else None
+        if doubtful and (doubt := _rests_on_single_points(doubtful, step, degree)):
+            findings.doubt = doubt
+            break
         candidates = exact_generators(step.exponents, step.relations, step.field)
         candidates.sort(key=lambda generator: generator.complexity)
         new = shortened(exactly_new(candidates, findings.generators), findings.generators)
@@ -61,36 +66,53 @@ def search_exactly(measure: Measure, budget: Budget, is_sample: bool = False) ->
     return findings
 
 
-def _rests_on_single_points(
-    points: Points, standard: Array, field: ExactArithmetic, degree: int
-) -> str | None:
-    """The doubt, if leaving out some point lowers the rank. A repeated point counts once."""
+def _distinct(points: Points, rows: Any, field: ExactArithmetic) -> Array:
+    """The coordinates of some points, where a repeated point counts once."""
+    distinct = dict.fromkeys(map(tuple, points.values(rows).tolist()))
+    return field.array(np.array([*distinct], dtype=object)).T
+
+
+def _only_interpolates(points: Points, exponents: Array, degree: int) -> str | None:
+    """The doubt of `_rests_on_single_points`, for few points and with no equation computed."""
+    if points.constants or len(points) > _FEW_POINTS_PER_MONOMIAL * len(exponents):
+        return None
+    coordinates = _distinct(points, slice(None), RATIONALS)
+    rank, all_spare = _rank_and_spare(coordinates, exponents, RATIONALS)
+    if all_spare or rank == len(exponents):
+        return None
+    return too_few_points(degree, coordinates.shape[1], rank)
+
+
+def _rests_on_single_points(points: Points, step: ExactDegree, degree: int) -> str | None:
+    """The doubt, if leaving out some point lowers the rank."""
     order = np.random.default_rng(0).permutation(len(points))
-    taken = len(standard) + 8
+    rank = len(step.standard)
+    taken = rank + 8
     while True:
-        distinct = dict.fromkeys(map(tuple, points.values(order[:taken]).tolist()))
-        if len(distinct) > len(standard):
-            coordinates = field.array(np.array([*distinct], dtype=object)).T
-            if _every_column_is_spare(monomial_values(coordinates, standard, field), field):
-                return None
+        coordinates = _distinct(points, order[:taken], step.field)
+        count = coordinates.shape[1]
+        if count > rank and _rank_and_spare(coordinates, step.standard, step.field) == (rank, True):
+            return None
         if taken >= len(points):
-            return too_few_points(degree, len(distinct), len(standard))
+            return too_few_points(degree, count, rank)
         taken *= 4
 
 
-def _every_column_is_spare(values: Array, field: ExactArithmetic) -> bool:
-    """Whether `values` keeps its full row rank without any one column."""
-    rank, width = values.shape
+def _rank_and_spare(
+    coordinates: Array, exponents: Array, field: ExactArithmetic
+) -> tuple[int, bool]:
+    """The rank of the monomials at the points, and whether it stays without any one point."""
+    width = coordinates.shape[1]
     if field is not RATIONALS:
-        kernel = field.nullspace(values)
-        return kernel.shape[1] == width - rank and not field.is_zero(kernel).all(axis=1).any()
-    reduced, modular_rank = modulo_prime(values).rref()
-    # A column is needed exactly when its row of the echelon form holds nothing but the pivot.
+        kernel = field.nullspace(monomial_values(coordinates, exponents, field))
+        return width - kernel.shape[1], not field.is_zero(kernel).all(axis=1).any()
+    reduced, rank = modular_monomials(coordinates, exponents).rref()
+    # A point is needed exactly when its row of the echelon form holds nothing but the pivot.
     rows = (
         (column for column in reversed(range(row, width)) if reduced[row, column] != 0)
         for row in range(rank)
     )
-    return modular_rank == rank and all(len([*islice(nonzero, 2)]) == 2 for nonzero in rows)
+    return rank, all(len([*islice(nonzero, 2)]) == 2 for nonzero in rows)
 
 
 def _in_fewer_variables(new: list[Generator], earlier: list[Generator]) -> list[Generator]:
