@@ -182,6 +182,9 @@ def _search_in_floats(
     approximate = [g for g in joined.generators if g.terms not in exact_ones]
     reaches = joined.complete_degree >= max(g.degree for g in exact.generators)
     if reaches and approximate and len(joined.generators) >= len(exact_ones):
+        joined.generators = [
+            g if g in approximate else _with_bars(g, findings.generators) for g in joined.generators
+        ]
         return joined
     if approximate:
         exact.notes.append("other equations hold within the rounding; pass noise= to see them")
