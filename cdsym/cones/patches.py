@@ -31,7 +31,7 @@ from cdsym.measures import (
     Weighted,
 )
 from cdsym.measures.constructions import terms_values
-from cdsym.measures.polytopes import _triangles
+from cdsym.measures.polytopes import triangulate
 from cdsym.measures.round import Radial
 
 MAX_PATCHES = 2_000
@@ -138,7 +138,7 @@ def _parametric(
     measure: Parametric, cell: Any, u: Array, arithmetic: Arithmetic
 ) -> tuple[Array, Array]:
     low, high = arithmetic.array(np.array(cell, dtype=object)).T[:, :, None]
-    coordinates, density = measure._at(low + (high - low) * u, arithmetic)
+    coordinates, density = measure.at(low + (high - low) * u, arithmetic)
     return coordinates, density * (high - low).prod()
 
 
@@ -146,8 +146,8 @@ def _normalized(patches: list[Patch], measure: Any) -> list[Patch]:
     """The patches over the mass that `measure` has before it is normalised."""
     if not measure.normalize:
         return patches
-    raw = copy.copy(measure)
-    raw.normalize, raw._exact = False, {}
+    raw = measure.unnormalized() if isinstance(measure, Parametric) else copy.copy(measure)
+    raw.normalize = False
     masses: dict[int, Any] = {}
 
     def divided(points: Array, density: Array, arithmetic: Arithmetic) -> tuple[Array, Array]:
@@ -207,13 +207,13 @@ def _reference(measure: Measure, reach: float) -> list[Patch]:
         own = measure.exponents
         return [Patch([(own[i], sum(own[i + 1 :]) + dim - 1 - i) for i in range(dim)], _simplex)]
     if isinstance(measure, Polygon):
-        triangles = _triangles(rational_array(measure.vertices, _VERTEX_BITS))
+        triangles = triangulate(rational_array(measure.vertices, _VERTEX_BITS))
         areas = np.abs(np.linalg.det((triangles[:, 1:] - triangles[:, :1]).astype(float)))
         (unit,) = _reference(Simplex(2), reach)
         shares = zip(triangles, areas / areas.sum(), strict=True)
         return [unit.then(partial(_triangle, t, share)) for t, share in shares if share > 1e-15]
     if isinstance(measure, Parametric):
-        cells = itertools.product(*map(itertools.pairwise, measure._cuts))
+        cells = measure.cells
         smooth = [Patch([uniform] * len(c), partial(_parametric, measure, c)) for c in cells]
         return _normalized(smooth, measure)
     raise NoSupport(f"this needs the support of the measure, and {measure} gives no bounded one")

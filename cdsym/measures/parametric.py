@@ -1,5 +1,7 @@
 """Densities on a box, and parametrised curves and surfaces."""
 
+import copy
+import itertools
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
@@ -114,8 +116,8 @@ class Parametric(Measure):
         other._inexact_bits = self._inexact_bits
         return other
 
-    def _at(self, nodes: Array, arithmetic: Arithmetic) -> tuple[Array, Array]:
-        """The coordinates (rows) and the weight at parameter values."""
+    def at(self, nodes: Array, arithmetic: Arithmetic) -> tuple[Array, Array]:
+        """The coordinates (rows) and the unnormalised weight at parameter values (rows)."""
         from cdsym.arithmetic.formulas import evaluate
 
         values = {t: row for (t, _, _), row in zip(self.ranges, nodes, strict=True)}
@@ -126,11 +128,22 @@ class Parametric(Measure):
             ]
         return np.array(rows[:-1]), rows[-1]
 
+    def unnormalized(self) -> Self:
+        """The measure `weight`·dt itself, with the mass that it has."""
+        other = copy.copy(self)
+        other.normalize, other._exact = False, {}
+        return other
+
+    @property
+    def cells(self) -> list[tuple[tuple[Any, Any], ...]]:
+        """The box of parameters, cut where a formula may have a kink: (a, b) for each axis."""
+        return [*itertools.product(*map(itertools.pairwise, self._cuts))]
+
     def _propose(self, size: int, random: np.random.Generator) -> tuple[Array, Array]:
         """Points whose parameters follow the arcsine law, which tames singular ends."""
         low, high = Floats().array(np.array(self.box.bounds, dtype=object)).T[:, :, None]
         shares = np.sin(random.uniform(1e-6, np.pi / 2 - 1e-6, (len(low), size))) ** 2
-        coordinates, density = self._at(low + (high - low) * shares, Floats())
+        coordinates, density = self.at(low + (high - low) * shares, Floats())
         return coordinates.T, density * np.sqrt(shares * (1 - shares)).prod(axis=0)
 
     def _check_values(self) -> None:
@@ -205,7 +218,7 @@ class Parametric(Measure):
         wanted = np.vstack([0 * exponents[:1], exponents])
 
         def sums(nodes: Array, weights: Array) -> tuple[Array, Array]:
-            coordinates, density = self._at(nodes, balls)
+            coordinates, density = self.at(nodes, balls)
             values = atom_moments(coordinates, weights * density, wanted, balls)
             if (coordinates >= 0).all():
                 return values, values

@@ -119,7 +119,7 @@ class Polygon(Measure):
         return np.asarray(np.array(values, dtype=object) / sums[0][0])
 
     def draw(self, count: int, random: np.random.Generator) -> Array:
-        triangles = _triangles(self.float_parameters().reshape(-1, 2))
+        triangles = triangulate(self.float_parameters().reshape(-1, 2))
         areas = np.abs(np.linalg.det(triangles[:, 1:] - triangles[:, :1]))
         chosen = triangles[random.choice(len(areas), count, p=areas / areas.sum())]
         return np.asarray(np.einsum("nk,nkd->nd", random.dirichlet([1, 1, 1], count), chosen))
@@ -135,8 +135,11 @@ def _times_linear(forms: Array, x: Array, y: Array, arithmetic: Arithmetic) -> A
     return product
 
 
-def _triangles(corners: Array) -> Array:
-    """A triangulation, from the trapezoids between consecutive abscissas."""
+def triangulate(corners: Array) -> Array:
+    """The triangles of a simple polygon, from the trapezoids between consecutive abscissas.
+
+    `corners` has a row of floats or rationals for each vertex. Some triangles may have no area.
+    """
     start, end = corners, np.roll(corners, -1, axis=0)
     cuts = np.unique(corners[:, 0])
     triangles = []
