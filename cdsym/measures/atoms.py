@@ -4,7 +4,7 @@ import copy
 import mmap
 import operator
 from functools import partial
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -15,39 +15,55 @@ from cdsym.measures.points import Points, as_points, slices
 from cdsym.polynomials import monomial_values
 from cdsym.progress import track
 
+# For each of two factors: its distinct exponents, and which of them each monomial takes.
+Factors: TypeAlias = tuple[tuple[Array, Array], tuple[Array, Array]]
+
 _CHUNK_ENTRIES = 1 << 19
 _LOADED_ENTRIES = 1 << 18
 
 
-def atom_moments(
-    coordinates: Array, weights: Array | None, exponents: Array, arithmetic: Arithmetic
-) -> Array:
-    """Σ_i w_i x_i^e for each row e of `exponents`, by one matrix product.
+def _distinct_rows(table: Array) -> tuple[Array, Array]:
+    """The distinct rows, and the place of each row among them. Long rows sort fastest as bytes."""
+    compact = table.astype(np.min_scalar_type(table.max()), order="C")
+    keys = compact.view((np.void, compact.itemsize * compact.shape[1]))
+    _, first, inverse = np.unique(keys.ravel(), return_index=True, return_inverse=True)
+    return table[first], inverse
 
-    Each monomial is split into two factors, by variables or by degree, whichever needs the
-    smaller product.
-    """
+
+def _factored(exponents: Array) -> Factors:
+    """Each monomial as a product of two: split by variables or by degree, whichever needs fewer."""
     by_variable = exponents * (np.arange(exponents.shape[1]) < exponents.shape[1] / 2)
     before = np.cumsum(exponents, axis=1) - exponents
     by_degree = np.clip(exponents.sum(axis=1, keepdims=True) // 2 - before, 0, exponents)
     in_blocks = exponents // (stride := int(np.sqrt(exponents.max() + 1))) * stride
     splits = [
-        [np.unique(side, axis=0, return_inverse=True) for side in (part, exponents - part)]
+        (_distinct_rows(part), _distinct_rows(exponents - part))
         for part in (by_variable, by_degree, in_blocks)
     ]
     # Forming an entry of a factor costs far more than one multiply-add inside the product.
-    (left, rows), (right, columns) = min(
-        splits, key=lambda s: (len(s[0][0]) + 30) * (len(s[1][0]) + 30)
-    )
+    return min(splits, key=lambda s: (len(s[0][0]) + 30) * (len(s[1][0]) + 30))
+
+
+def atom_moments(
+    coordinates: Array, weights: Array | None, exponents: Array, arithmetic: Arithmetic
+) -> Array:
+    """Σ_i w_i x_i^e for each row e of `exponents`, by one matrix product."""
+    return _sums_of_products(coordinates, weights, _factored(exponents), arithmetic)
+
+
+def _sums_of_products(
+    coordinates: Array, weights: Array | None, factors: Factors, arithmetic: Arithmetic
+) -> Array:
+    (left, rows), (right, columns) = factors
     step = max(64, _CHUNK_ENTRIES // (len(left) + len(right)))
-    total = arithmetic.zeros(len(exponents))
+    total = arithmetic.zeros(len(rows))
     for start in track(range(0, coordinates.shape[1], step), "moments"):
         chunk = arithmetic.array(coordinates[:, start : start + step])
         factor = monomial_values(chunk, left, arithmetic)
         if weights is not None:
             factor *= arithmetic.array(weights[start : start + step])
         product = arithmetic.matmul(factor, monomial_values(chunk, right, arithmetic).T)
-        total += product[rows.ravel(), columns.ravel()]
+        total += product[rows, columns]
     return total
 
 
@@ -164,10 +180,10 @@ def _power_sums(
 ) -> Array:
     """Σ_i w_i x_i^e, loading a bounded number of points at a time."""
     load = points.float_rows if isinstance(arithmetic, Floats) else points.values
-    total = arithmetic.zeros(len(exponents))
+    total, factors = arithmetic.zeros(len(exponents)), _factored(exponents)
     for rows in track(list(slices(len(points), _LOADED_ENTRIES // points.dim)), "moments"):
         weights = None if masses is None else masses.coordinates(arithmetic, rows)[0]
-        total += atom_moments(load(rows).T, weights, exponents, arithmetic)
+        total += _sums_of_products(load(rows).T, weights, factors, arithmetic)
     return total
 
 

@@ -10,11 +10,11 @@ from cdsym.measures.base import Measure
 from cdsym.polynomials import graded_exponents, monomial_count, positions_of_sums
 
 
-def check_matrix_size(dim: int, degree: int) -> None:
-    """Refuse a moment matrix past the limits, before anything is allocated."""
+def check_matrix_size(dim: int, degree: int, with_moments: bool = True) -> None:
+    """Refuse a matrix, and the list of its moments, past the limits, before any allocation."""
     what = f"at degree {degree:,} in {dim} variable{'s' * (dim > 1)}"
     check_size(monomial_count(dim, degree), MAX_MATRIX_ORDER, f"the number of monomials {what}")
-    entries = dim * monomial_count(dim, 2 * degree)
+    entries = dim * monomial_count(dim, 2 * degree) * with_moments
     check_size(entries, MAX_MOMENT_ENTRIES, f"the dimension times the number of moments {what}")
 
 
@@ -22,7 +22,8 @@ class MomentTable:
     """The moments of a measure up to twice `degree`, kept for reuse, and their matrices."""
 
     def __init__(self, measure: Measure, degree: int) -> None:
-        check_matrix_size(measure.dim, degree)
+        # A cloud in floats may never need its moments.
+        check_matrix_size(measure.dim, degree, with_moments=False)
         self.measure, self.degree = measure, degree
         self.exponents = graded_exponents(measure.dim, degree)
         self._balls: tuple[int, Array] = (0, np.empty(0))
@@ -37,6 +38,7 @@ class MomentTable:
         return self._compute(self.field)
 
     def _compute(self, arithmetic: Arithmetic) -> Array:
+        check_matrix_size(self.measure.dim, self.degree)
         return self.measure.moments(graded_exponents(self.measure.dim, 2 * self.degree), arithmetic)
 
     def moments(self, arithmetic: Arithmetic) -> Array:
@@ -54,5 +56,5 @@ class MomentTable:
     ) -> Array:
         """[∫ x^a x^b dμ] for exponents a in `rows` and b in `columns`; by default all."""
         rows = self.exponents if rows is None else rows
-        places = positions_of_sums(rows, rows if columns is None else columns)
-        return np.asarray(self.moments(arithmetic)[places])
+        moments = self.moments(arithmetic)
+        return np.asarray(moments[positions_of_sums(rows, rows if columns is None else columns)])
