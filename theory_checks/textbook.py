@@ -48,6 +48,12 @@ def integral(integrand: Exact, mu: cd.Measure) -> Exact:
     return sympy.expand(sum(c * mu.moment(exponent) for exponent, c in terms))
 
 
+def sum_over_zeros(q: Exact, nodal: Exact) -> Exact:
+    """Σ q(x) over the zeros of a polynomial P in x: the leading part of q·P′ mod P."""
+    monic = nodal.monic()
+    return (sympy.Poly(q, X) * monic.diff()).rem(monic).nth(monic.degree() - 1)
+
+
 def complex_moment(mu: cd.Measure, j: int, k: int) -> Exact:
     """∫ z^j conj(z)^k dμ in the plane."""
     return integral((X + sympy.I * Y) ** j * (X - sympy.I * Y) ** k, mu)

@@ -2,19 +2,21 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import Any
 
+import mpmath
 import numpy as np
 
-from cdsym.arithmetic import as_number, exact_value, is_exact, is_symbolic, to_sympy
-from cdsym.arithmetic.numbers import is_sympy
+from cdsym.arithmetic import is_symbolic, to_sympy
 from cdsym.claims.findings import Comparison, Finding, Status
+from cdsym.claims.sides import Pair, paired, real, real_parts
 from cdsym.claims.signs import (
     Enclosure,
+    Sign,
     approximate,
     enclosed,
+    exact_sign,
     is_infinite,
     is_rounded,
     sign_of_difference,
@@ -24,9 +26,11 @@ from cdsym.errors import InputError
 # The signs of left − right under which each relation holds.
 _SIGNS = {"=": (0,), "≤": (-1, 0), "<": (-1,), "≥": (0, 1), ">": (1,)}
 _CAVEAT = (
-    "inexact numbers prove nothing; compute both sides exactly, pass on the claim's `precision` "
-    "argument, or give an Enclosure"
+    "inexact numbers prove nothing; compute both sides exactly, take and pass on a `precision` "
+    "argument, or give an Enclosure (and to compare a float with 0, a tolerance)"
 )
+# An entry of an array that is smaller than this share of the largest may be mostly rounding error.
+_NEGLIGIBLE = 1e-5
 
 
 def equal(left: Any, right: Any, label: str = "", tolerance: Any = None) -> Comparison:
@@ -39,13 +43,13 @@ def equal(left: Any, right: Any, label: str = "", tolerance: Any = None) -> Comp
     >>> equal(sqrt(3 + 2 * sqrt(2)), 1 + sqrt(2)), equal(exp(pi * sqrt(163)), 640320**3 + 744)
     (Comparison(holds, exact), Comparison(fails, certified))
     """
-    pairs = [part for pair in _pairs(left, right) for part in _real_parts(*pair)]
+    entries = [real_parts(*pair) for pair in paired(left, right)]
     if tolerance is not None:
-        return at_most([_distance(*pair) for pair in pairs], tolerance, label or "distance")
-    # Rounding errors of an array are relative to its largest entry.
+        return at_most(list(map(_distance, entries)), tolerance, label or "distance")
+    pairs = [pair for parts in entries for pair in parts]
     inexact = [side for pair in pairs for side in pair if is_rounded(side)]
-    scale = max((abs(approximate(side)) for side in inexact), default=0)
-    return Comparison(tuple(_finding(a, "=", b, label, scale) for a, b in pairs))
+    largest = max((abs(approximate(s)) for s in inexact if not is_infinite(s)), default=0)
+    return Comparison(tuple(_finding(a, "=", b, label, _NEGLIGIBLE * largest) for a, b in pairs))
 
 
 def at_most(left: Any, right: Any, label: str = "") -> Comparison:
@@ -72,34 +76,51 @@ def greater(left: Any, right: Any, label: str = "") -> Comparison:
     return _inequality(left, ">", right, label)
 
 
-def holds(condition: Any, label: str = "", exact: bool = True) -> Comparison:
-    """A condition that the claim has decided itself: exactly, or with `exact=False` numerically.
+def holds(condition: Any, label: str = "", exact: bool = False) -> Comparison:
+    """A condition that the claim has decided itself; with `exact`, in exact arithmetic.
 
-    >>> holds(91 % 7 != 0, "91 is prime")
-    Comparison(fails, exact)
+    >>> holds(91 % 7 != 0, "91 is prime", exact=True), holds(0.1 + 0.2 == 0.3)
+    (Comparison(fails, exact), Comparison(fails, estimated))
     """
-    if not (isinstance(condition, bool | np.bool_) or str(condition) in ("True", "False")):
-        raise InputError(f"holds needs True or False, not {condition!r:.60}")
-    status: Status = "holds" if condition else "fails"
+    caveat = "the condition may rest on rounded numbers; if it does not, write holds(…, exact=True)"
+    status: Status = "holds" if truth(condition, "holds") else "fails"
     evidence: Any = "exact" if exact else "estimated"
     text = "true" if condition else "false"
-    return Comparison((Finding(text, "", "", status, evidence, label, caveat=_CAVEAT),))
+    return Comparison((Finding(text, "", "", status, evidence, label, caveat=caveat),))
+
+
+def truth(condition: Any, user: str) -> bool:
+    """A Boolean of Python, NumPy or SymPy. Anything else is a mistake, such as a missing return."""
+    if not (isinstance(condition, bool | np.bool_) or repr(condition) in ("True", "False")):
+        raise InputError(f"{user} needs True or False, not {condition!r:.60}")
+    return bool(condition)
 
 
 def _inequality(left: Any, relation: str, right: Any, label: str) -> Comparison:
-    pairs = [(_real(a), _real(b)) for a, b in _pairs(left, right)]
+    pairs = [(real(a), real(b)) for a, b in paired(left, right)]
     if any(is_symbolic(side) for pair in pairs for side in pair):
         raise InputError("an inequality needs numbers; make each symbol an argument with a family")
     return Comparison(tuple(_finding(a, relation, b, label) for a, b in pairs))
 
 
 def _finding(left: Any, relation: str, right: Any, label: str, scale: Any = 0) -> Finding:
-    sign, evidence, digits, difference = sign_of_difference(left, right, scale)
-    slack = _slack(left, right) if sign and relation != "=" else None
-    status = status_of(relation, sign, evidence)
-    return Finding(
-        left, relation, right, status, evidence, label, digits, difference, slack, _CAVEAT
-    )
+    found = _touching(left, relation, right) or sign_of_difference(left, right, scale)
+    slack = _slack(left, right) if found.sign and relation != "=" else None
+    status = status_of(relation, found.sign, found.evidence)
+    label = " ".join(filter(None, [label, found.where]))
+    details = (found.digits, found.difference, slack, _CAVEAT)
+    return Finding(left, relation, right, status, found.evidence, label, *details)
+
+
+def _touching(left: Any, relation: str, right: Any) -> Sign | None:
+    """A tie, where two enclosures share just an end and that end alone settles the relation."""
+    sides = (left, right)
+    if relation == "=" or not any(isinstance(side, Enclosure) for side in sides):
+        return None
+    if any(is_rounded(side) or is_infinite(side) for side in sides):
+        return None
+    low, high = map(enclosed, sides if relation in "≤>" else sides[::-1])
+    return Sign(0, "certified") if exact_sign(low.upper, high.lower)[:2] == (0, "exact") else None
 
 
 def status_of(relation: str, sign: int | None, evidence: str) -> Status:
@@ -121,85 +142,29 @@ def _slack(left: Any, right: Any) -> float | None:
     return slack if math.isfinite(slack) else None
 
 
-def _is_sequence(value: Any) -> bool:
-    return isinstance(value, list | tuple | range)
-
-
-def _listed(value: Any) -> Any:
-    if isinstance(value, Mapping | set | frozenset):
-        raise InputError("compare lists, which have an order, not sets or dicts")
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    return list(value) if isinstance(value, Iterator) else value
-
-
-def _entries(value: Any) -> list[Any]:
-    value = _listed(value)
-    return [e for part in value for e in _entries(part)] if _is_sequence(value) else [value]
-
-
-def _shape(value: Any) -> tuple[int, ...]:
-    """The lengths along each axis, leaving out 1, so that a column matches a flat list."""
-    value = _listed(value)
-    if not _is_sequence(value):
-        return ()
-    return (len(value),) * (len(value) != 1) + (_shape(value[0]) if value else ())
-
-
-def _pairs(left: Any, right: Any) -> list[tuple[Any, Any]]:
-    left, right = _listed(left), _listed(right)
-    a, b = _entries(left), _entries(right)
-    if not _is_sequence(left):
-        a *= len(b)
-    elif not _is_sequence(right):
-        b *= len(a)
-    elif _shape(left) != _shape(right) or len(a) != len(b):
-        raise InputError(f"the sides have different shapes: {_shape(left)} and {_shape(right)}")
-    return list(zip(a, b, strict=True))
-
-
-def _real_parts(left: Any, right: Any) -> list[tuple[Any, Any]]:
-    """The pair itself or, for complex numbers, the pairs of real and of imaginary parts."""
-    if not (_is_complex(left) or _is_complex(right)):
-        return [(_real(left), _real(right))]
-    return [(_real(a), _real(b)) for a, b in zip(_split(left), _split(right), strict=True)]
-
-
-def _is_complex(value: Any) -> bool:
-    if is_sympy(value):
-        import sympy
-
-        return bool(value.has(sympy.I))
-    return isinstance(value, complex) or hasattr(value, "_mpc_")
-
-
-def _split(value: Any) -> Any:
-    if not _is_complex(value):
-        return value.as_real_imag() if is_symbolic(value) else (value, 0)
-    return value.as_real_imag() if is_sympy(value) else (value.real, value.imag)
-
-
-def _real(value: Any) -> Any:
-    """A side as a `Number`, an `Enclosure` or an infinite float."""
-    if isinstance(value, Enclosure):
-        return value
-    if getattr(value, "is_Poly", False):
-        value = value.as_expr()
-    if not isinstance(value, int | str | Fraction) and value in (math.inf, -math.inf):
-        return float(value)
-    number = as_number(value, "each side of a comparison")
-    return exact_value(number) if is_exact(number) else number
-
-
-def _distance(left: Any, right: Any) -> Any:
-    sides = (left, right)
-    if any(map(is_infinite, sides)):
-        return Fraction(0) if left == right else math.inf
+def _distance(parts: list[Pair]) -> Any:
+    """The Euclidean distance between the two sides, as exact or as rigorous as they are."""
+    sides = [side for pair in parts for side in pair]
+    if any(map(is_symbolic, sides)):
+        raise InputError("a tolerance needs numbers; make each symbol an argument with a family")
+    if infinite := list(filter(is_infinite, sides)):
+        distance = 0 if all(a == b for a, b in parts) else abs(infinite[0])
+        return float(distance) if any(map(is_rounded, sides)) else distance
     if any(map(is_rounded, sides)):
-        distance = abs(approximate(left) - approximate(right))
+        distance = mpmath.norm([approximate(a) - approximate(b) for a, b in parts])
         return float(distance) if any(isinstance(side, float) for side in sides) else distance
-    if any(isinstance(side, Enclosure) for side in sides):
-        a, b = map(enclosed, sides)
-        low, high = a.lower - b.upper, a.upper - b.lower
-        return Enclosure(max(0, low, -high), max(high, -low))
-    return abs(to_sympy(left) - to_sympy(right))
+    if not any(isinstance(side, Enclosure) for side in sides):
+        return _length([to_sympy(a) - to_sympy(b) for a, b in parts])
+    bounds = [(a.lower - b.upper, a.upper - b.lower) for a, b in (map(enclosed, p) for p in parts)]
+    return Enclosure(
+        _length([max(Fraction(0), low, -high) for low, high in bounds]),
+        _length([max(high, -low) for low, high in bounds]),
+    )
+
+
+def _length(vector: list[Any]) -> Any:
+    import sympy
+
+    if len(vector) == 1:
+        return abs(vector[0])
+    return sympy.sqrt(sum(to_sympy(entry) ** 2 for entry in vector))

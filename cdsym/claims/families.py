@@ -1,6 +1,7 @@
 """Families of instances: how to list, draw, move, simplify and write down their members."""
 
 import copy
+import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,10 +11,12 @@ from typing import Any, Self
 
 from cdsym.arithmetic import as_number, exact_value, to_sympy
 from cdsym.errors import InputError
-from cdsym.limits import whole_number
+from cdsym.limits import check_size, whole_number
 
 _LARGEST = 10**18
 _MOST_ENTRIES = 100_000
+# How close to an open end a claim is tried, as a share of the range.
+_NEAR_AN_END = Fraction(1, 10**6)
 
 
 class Family(ABC):
@@ -30,6 +33,10 @@ class Family(ABC):
     @abstractmethod
     def edges(self) -> Sequence[Any]:
         """The extreme and the simplest codes, where claims fail most often."""
+
+    def landmarks(self) -> Sequence[Any]:
+        """The edges, and other codes that are special often enough to be tried every time."""
+        return self.edges()
 
     @abstractmethod
     def draw(self, random: Random) -> Any:
@@ -91,6 +98,10 @@ class Integers(Family):
     def edges(self) -> Sequence[int]:
         return list(dict.fromkeys([self.simplest, self.low, self.high]))
 
+    def landmarks(self) -> Sequence[int]:
+        small = (self.simplest + step for step in (1, -1, 2))
+        return list(dict.fromkeys([*self.edges(), *(n for n in small if n in self.members())]))
+
     def draw(self, random: Random) -> int:
         if self.high - self.low < 100 or random.random() < 0.5:
             return random.randint(self.low, self.high)
@@ -145,7 +156,12 @@ class Rationals(Family):
         return [c for c in dict.fromkeys(codes) if self.low < c < self.high or c in allowed]
 
     def edges(self) -> Sequence[Fraction]:
-        return self._inside([Fraction(0), self.low, self.high, (self.low + self.high) / 2])
+        margin = 0 if self.ends else _NEAR_AN_END * (self.high - self.low)
+        middle = (self.low + self.high) / 2
+        return self._inside([Fraction(0), middle, self.low + margin, self.high - margin])
+
+    def landmarks(self) -> Sequence[Fraction]:
+        return self._inside([*self.edges(), *map(Fraction, (1, -1, 2, "1/2"))])
 
     def draw(self, random: Random) -> Fraction:
         parts = random.randint(2, self.parts)
@@ -156,6 +172,12 @@ class Rationals(Family):
         near = [Fraction(cut(code * q), q) for q in small for cut in (math.floor, math.ceil)]
         best = [code.limit_denominator(2**j) for j in range(code.denominator.bit_length())]
         smaller = [Fraction(p, code.denominator) for p in _towards(code.numerator, 0)]
+        # The same distance from an end, with a smaller denominator.
+        for end in (self.low, self.high):
+            offset = code - end
+            smaller += [
+                end + Fraction(offset.numerator, q) for q in _towards(offset.denominator, 1)
+            ]
 
         def size(fraction: Fraction) -> tuple[int, int]:
             return fraction.denominator, abs(fraction.numerator)
@@ -166,7 +188,9 @@ class Rationals(Family):
 
     def nearby(self, code: Fraction, step: Fraction) -> Iterable[Fraction]:
         move = step * (self.high - self.low)
-        return self._inside([max(code - move, self.low), min(code + move, self.high)])
+        # A strict inequality may fail at one simple fraction only, which steps alone would miss.
+        snapped = code.limit_denominator(math.isqrt(math.ceil(1 / move)))
+        return self._inside([snapped, max(code - move, self.low), min(code + move, self.high)])
 
     def read(self, written: Any) -> Fraction:
         if not (codes := self._inside([_fraction(written, "a rational of the instance")])):
@@ -189,7 +213,8 @@ def _named(options: Any) -> dict[str, Any]:
         raise InputError(f"give the options as a list or a dict, not {options!r:.60}")
     if isinstance(options, Mapping):
         return {str(name): option for name, option in options.items()}
-    listed = list(options)
+    listed = list(itertools.islice(options, _MOST_ENTRIES + 1))
+    check_size(len(listed), _MOST_ENTRIES, "the number of options", "use Integers or Rationals")
     names = [getattr(option, "__name__", None) or str(option) for option in listed]
     # A name must identify its option in another process too, which an address does not.
     if len(set(names)) < len(names) or any(" at 0x" in name or len(name) > 80 for name in names):
@@ -230,7 +255,9 @@ class Choice(Family):
         return str(written)
 
     def value(self, code: str) -> Any:
-        return self.options[code]
+        # A claim that changes a list or an array must not change it for the next instance.
+        option = self.options[code]
+        return copy.deepcopy(option) if hasattr(option, "__setitem__") else option
 
     def widened(self) -> Self:
         return self._with(options=self.deep)

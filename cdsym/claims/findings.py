@@ -2,17 +2,19 @@
 
 import dataclasses
 from collections.abc import Iterable, Mapping
+from fractions import Fraction
 from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias
 
 import mpmath
 
-from cdsym.claims.signs import Enclosure
+from cdsym.arithmetic import is_symbolic, to_sympy
+from cdsym.claims.signs import Enclosure, approximate, is_infinite, is_rounded
 from cdsym.errors import InputError
 from cdsym.records import Evidence, plain
 
 Status: TypeAlias = Literal["holds", "fails", "open"]
 
-_LONGEST_TEXT = 160
+_LONGEST_TEXT, _SHOWN_DIGITS = 160, 25
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,22 +40,51 @@ class Finding:
     def is_rigorous(self) -> bool:
         return self.evidence in ("exact", "certified")
 
+    @property
+    def refutes(self) -> bool:
+        return self.status == "fails" and self.is_rigorous
+
+    @property
+    def weight(self) -> tuple[int, int]:
+        """How much it counts against its claim: a firm failure most, a firm success least."""
+        firmness = {"exact": 2, "certified": 1}.get(self.evidence, 0)
+        place = ("holds", "open", "fails").index(self.status)
+        return place, firmness if self.status == "fails" else -firmness
+
+    @property
+    def is_numeric(self) -> bool:
+        sides = (self.left, self.right)
+        return not any(isinstance(s, str) or is_symbolic(s) or is_infinite(s) for s in sides)
+
+    @mpmath.workdps(_SHOWN_DIGITS)  # type: ignore[untyped-decorator]
     def __str__(self) -> str:
-        text = f"{shown(self.left)} {self.relation} {shown(self.right)}".strip()
+        text = f"{_shown(self.left)} {self.relation} {_shown(self.right)}".strip()
+        if self.status == "fails" and (gap := self._hidden_gap()):
+            text += f" (left − right ≈ {mpmath.nstr(gap, 3)})"
         return f"{self.label}: {text}" if self.label else text
 
+    def _hidden_gap(self) -> Any:
+        """left − right, if it is too small to be seen from the sides."""
+        sides = (self.left, self.right)
+        if not self.is_numeric or any(isinstance(side, Enclosure) for side in sides):
+            return None
+        if any(map(is_rounded, sides)):
+            gap = self.difference or 0
+        else:
+            gap = approximate(to_sympy(self.left) - to_sympy(self.right))
+        return gap if abs(gap) < 1e-9 * abs(approximate(self.left)) else None
 
-def shown(value: Any) -> str:
+
+def _shown(value: Any) -> str:
     """A value as a line of text; a long exact number is rounded, and marked so."""
     if isinstance(value, str | Enclosure):
         return str(value)
-    if hasattr(value, "_mpf_") and not hasattr(value, "is_number"):
-        return str(mpmath.nstr(value, 25))
-    if hasattr(value, "denominator") and max(abs(value.numerator), value.denominator) > 10**40:
-        return f"≈{mpmath.nstr(mpmath.mpf(value.numerator) / value.denominator, 25)}"
-    text = str(plain(value))
-    if len(text) > _LONGEST_TEXT // 2 and getattr(value, "is_number", False):
-        return f"≈{value.evalf(25)}"
+    if isinstance(value, mpmath.mpf):
+        return str(mpmath.nstr(value, _SHOWN_DIGITS))
+    is_long = isinstance(value, Fraction) and max(map(abs, value.as_integer_ratio())) > 10**30
+    text = "" if is_long else str(plain(value))
+    if is_long or (len(text) > _LONGEST_TEXT // 2 and not is_symbolic(value)):
+        return f"≈{mpmath.nstr(approximate(value), _SHOWN_DIGITS - 5)}"
     return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
 
 
@@ -78,15 +109,7 @@ class Comparison:
 
     def worst(self) -> Finding | None:
         """The finding that counts most against the claim."""
-        statuses, grades = ("fails", "open", "holds"), ("exact", "certified")
-
-        def rank(finding: Finding) -> tuple[int, int]:
-            weakness = grades.index(finding.evidence) if finding.is_rigorous else len(grades)
-            return statuses.index(
-                finding.status
-            ), weakness if finding.status == "fails" else -weakness
-
-        return min(self.findings, key=rank, default=None)
+        return max(self.findings, key=lambda finding: finding.weight, default=None)
 
     def __bool__(self) -> NoReturn:
         raise InputError("a comparison is not true or false; return it, or yield several in turn")
@@ -120,6 +143,8 @@ def note(name: str, value: Any) -> Comparison:
 
 def plot(x: Any, series: Mapping[str, Any], x_label: str = "n", log: str = "") -> Comparison:
     """Named curves for the report, in place of the default plot. `log` is "x", "y" or "xy"."""
+    if log not in ("", "x", "y", "xy"):
+        raise InputError(f'log must be "x", "y" or "xy", not {log!r:.60}')
     abscissae = [float(value) for value in x]
     curves = {str(name): [float(value) for value in values] for name, values in series.items()}
     if any(len(values) != len(abscissae) for values in curves.values()):

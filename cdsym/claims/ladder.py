@@ -9,7 +9,6 @@ from cdsym.claims.comparisons import as_tie
 from cdsym.claims.findings import Comparison, Finding, merged
 from cdsym.claims.signs import GUARD_DIGITS
 from cdsym.claims.statement import Claim
-from cdsym.errors import CdsymError
 
 _DOUBLINGS = 5
 
@@ -41,8 +40,8 @@ def decide(claim: Claim, arguments: dict[str, Any], digits: int) -> Comparison:
     if doubtful and claim.takes_precision:
         try:
             exact = run(digits, "exact")
-        except CdsymError:
-            # The problem has no exact form, so the doubt stays.
+        except Exception:
+            # The problem has no exact form, or the claim needs digits, so the doubt stays.
             return result
         if all(f.is_rigorous or f.status == "holds" for f in exact.findings) or _refutes(exact):
             return exact
@@ -50,7 +49,7 @@ def decide(claim: Claim, arguments: dict[str, Any], digits: int) -> Comparison:
 
 
 def _refutes(result: Comparison) -> bool:
-    return any(f.status == "fails" and f.is_rigorous for f in result.findings)
+    return any(finding.refutes for finding in result.findings)
 
 
 def _reconciled(earlier: Comparison, later: Comparison, digits: int) -> Comparison:

@@ -53,7 +53,7 @@ def select(claims: Iterable[Claim], *patterns: str) -> list[Claim]:
 
 
 def _claims_in(module: ModuleType) -> list[Claim]:
-    """The claims that a module names, or keeps in a list, as one made in a loop would be."""
+    """The claims that a module makes, names or keeps in a list."""
     values = (v if isinstance(v, list | tuple) else [v] for v in vars(module).values())
     return list(dict.fromkeys(v for group in values for v in group if isinstance(v, Claim)))
 

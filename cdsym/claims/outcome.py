@@ -33,8 +33,7 @@ class Witness(Record):
 class Outcome(Record):
     """The `verdict` on the `instances` that were tried, which is no proof beyond them.
 
-    After an exception there is no verdict, and `error` says what happened. `as_expected` tells
-    whether the claim got its `expected` verdict or, for a wrong variant, lost it.
+    After an exception, a crash or a time-out there is no verdict, and `error` says what happened.
     """
 
     id: str
@@ -75,13 +74,17 @@ def outcome_of(
     claim: Claim, verdict: str | None, deep: bool, seed: int, at: Any = None, **details: Any
 ) -> Outcome:
     """The record of `claim` with this verdict."""
-    witness = details["witness"] if verdict == "refuted" else None
+    witness = details.get("witness")
     return Outcome(
         id=claim.id,
         verdict=verdict,
-        expected=f"not {claim.expected}" if claim.is_variant else claim.expected,
-        as_expected=claim.accepts(verdict),
-        evidence=witness.evidence if witness else _EVIDENCE.get(verdict, "undetermined"),
+        expected=claim.expected,
+        as_expected=claim.accepts(verdict, witness is not None),
+        evidence=(
+            witness.evidence
+            if witness and verdict == "refuted"
+            else _EVIDENCE.get(verdict, "undetermined")
+        ),
         statement=claim.statement,
         hypotheses=claim.hypotheses,
         source=claim.source,

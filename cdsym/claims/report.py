@@ -3,6 +3,8 @@
 import base64
 import io
 import json
+import math
+import re
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -23,8 +25,11 @@ MEANINGS = {
     "evidence": "The numbers agree, without a rigorous bound on their error.",
     "refuted": "A counterexample is confirmed exactly, or by rigorous bounds.",
     "inconclusive": "Not decided, or contradicted by numbers that are not rigorous.",
-    "error": "The check raised an exception, so there is no verdict.",
+    "error": "The check raised an exception, crashed or ran out of time, so there is no verdict.",
 }
+_SIGNATURE = b'<meta name="generator" content="cdsym check">'
+# Matplotlib cannot place ticks beyond this.
+_LARGEST_PLOTTED = 1e100
 # Told apart by shape as well as by colour.
 _DOTS = (("o", "#1f6fb4", "none"), (".", "#d9820b", "#d9820b"), ("x", "#c1121f", "#c1121f"))
 
@@ -36,12 +41,16 @@ def count_verdicts(outcomes: Sequence[Outcome]) -> dict[str, int]:
 
 
 def report_path(folder: File) -> Path:
-    """The page in `folder`, which is made if need be."""
+    """The page in `folder`, which is made if need be. Only an earlier report is replaced."""
+    path = Path(folder) / "index.html"
     try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        earlier = path.read_bytes() if path.exists() else b""
     except OSError as error:
-        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
-    return Path(folder) / "index.html"
+        raise InputError(f"cannot make {path}: {error.strerror}") from None
+    if earlier and _SIGNATURE not in earlier:
+        raise InputError(f"{path} is not a report, and would be lost; name another folder")
+    return path
 
 
 def write_report(outcomes: Sequence[Outcome], folder: File) -> Path:
@@ -79,6 +88,15 @@ def _as_text(value: object) -> str:
     )
 
 
+def _plottable(values: list[float]) -> list[float]:
+    return [value if abs(value) < _LARGEST_PLOTTED else math.nan for value in values]
+
+
+def _label(text: str) -> str:
+    """A user's text, without the characters that would make the SVG unreadable."""
+    return literal(re.sub(r"[\x00-\x1f\ud800-\udfff\ufffe\uffff]", " ", text))
+
+
 def _picture(plot: Plot) -> str:
     """An SVG image as a data address. Inside an <img>, nothing in it can act on the page."""
     import matplotlib
@@ -90,26 +108,25 @@ def _picture(plot: Plot) -> str:
         warnings.simplefilter("ignore", UserWarning)
         figure = Figure(figsize=(4.8, 3))
         axes = figure.add_axes((0.15, 0.16, 0.82, 0.74))
-        for place, (name, values) in enumerate(plot.series.items()):
+        x, curves = _plottable(plot.x), list(map(_plottable, plot.series.values()))
+        for place, values in enumerate(curves):
             if plot.joined:
                 style = ("." if len(values) <= 40 else "") + ("-", "--", ":", "-.")[place % 4]
-                axes.plot(plot.x, values, style, linewidth=1.1, label=literal(name))
+                axes.plot(x, values, style, linewidth=1.1)
             else:
                 marker, edge, face = _DOTS[place]
-                axes.plot(plot.x, values, marker, mec=edge, mfc=face, label=name)
-        for name in {"x", "y"} & set(plot.log):
-            axes.set(**{f"{name}scale": "log"})
-            axis = getattr(axes, f"{name}axis")
-            low, high = axis.get_view_interval()
-            if high > 30 * low:
+                axes.plot(x, values, marker, mec=edge, mfc=face)
+        for name, values in {"x": x, "y": [y for curve in curves for y in curve]}.items():
+            positive = [value for value in values if value > 0]
+            if name in plot.log and positive and max(positive) > 30 * min(positive):
+                axes.set(**{f"{name}scale": "log"})
+                axis = getattr(axes, f"{name}axis")
                 axis.set_minor_locator(NullLocator())
-            else:
-                axes.set(**{f"{name}scale": "linear"})
-            axis.set_major_formatter(StrMethodFormatter("{x:g}"))
-        axes.set_xlabel(literal(plot.x_label))
+                axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axes.set_xlabel(_label(plot.x_label))
         title = plot.title if len(plot.title) <= 64 else plot.title[:63] + "…"
-        axes.set_title(literal(title), fontsize=9, y=1)
-        axes.legend(framealpha=0.7)
+        axes.set_title(_label(title), fontsize=9, y=1)
+        axes.legend(axes.lines, list(map(_label, plot.series)), framealpha=0.7)
         image = io.BytesIO()
         figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()

@@ -4,7 +4,7 @@ import itertools
 import math
 import time
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from pathlib import Path
 from random import Random
@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from cdsym.claims.findings import Comparison, Finding
 from cdsym.claims.ladder import decide
 from cdsym.claims.outcome import Outcome, Witness, command_for, outcome_of
-from cdsym.claims.statement import Claim, OutsideHypotheses
+from cdsym.claims.statement import HOLDING, Claim, OutsideHypotheses
 from cdsym.claims.tally import Tally
 from cdsym.errors import InputError
 from cdsym.limits import whole_number
@@ -42,19 +42,34 @@ def check(
     >>> check(dips).witness.instance, check(dips, at={"x": "1/3"}).verdict
     ({'x': '1/2'}, 'exact')
     """
+    *_, last = successive_outcomes(claim, deep, seed, at)
+    return last
+
+
+def successive_outcomes(
+    claim: Claim, deep: bool, seed: int, at: Mapping[str, Any] | None
+) -> Iterator[Outcome]:
+    """The outcome, preceded by the first refutation, in case shrinking it takes too long."""
     if not isinstance(claim, Claim):
         raise InputError(f"check needs a function decorated with @claim(…), not {claim!r:.60}")
-    whole_number(seed, "the seed", 0, 2**63)
     start = time.perf_counter()
-    search = _Search(claim, deep, seed)
-    replayed = None if at is None else read_instance(claim, at)
+    search = _Search(claim, deep, whole_number(seed, "the seed", 0, 2**63))
+    instances = search.candidates() if at is None else [read_instance(claim, at)]
+
+    def outcome(verdict: str | None, failing: Instance | None = None, **details: Any) -> Outcome:
+        details |= search.tally.details(search.written, failing)
+        seconds = round(time.perf_counter() - start, 3)
+        return outcome_of(claim, verdict, deep, seed, at, seconds=seconds, **details)
+
     try:
-        verdict, details = search.verdict(replayed)
+        instance, finding = search.worst_of(instances)
+        if finding is not None and finding.status == "fails" and at is None:
+            if finding.refutes:
+                yield outcome(**search.judged(instance, finding))
+            instance, finding = search.shrunk(instance, finding)
+        yield outcome(**search.judged(instance, finding))
     except (Exception, SystemExit) as error:
-        verdict, details = None, {"error": _described(error, claim, search.written(search.current))}
-    details |= search.tally.details(search.written)
-    seconds = round(time.perf_counter() - start, 3)
-    return outcome_of(claim, verdict, deep, seed, at, seconds=seconds, **details)
+        yield outcome(None, error=_described(error, claim, search.written(search.current)))
 
 
 def read_instance(claim: Claim, written: Any) -> Instance:
@@ -86,69 +101,81 @@ class _Search:
     def written(self, instance: Instance) -> dict[str, Any]:
         return dict(zip(self.claim.families, plain(instance), strict=False))
 
+    def run(self, instance: Instance) -> Comparison:
+        """The comparisons at `instance`; none if it lies outside the hypotheses."""
+        self.current = instance
+        values = (f.value(code) for f, code in zip(self.widest, instance, strict=True))
+        arguments = dict(zip(self.claim.families, values, strict=True))
+        try:
+            return decide(self.claim, arguments, self.claim.digits * (1 + self.deep))
+        except OutsideHypotheses:
+            return Comparison()
+
     def attempt(self, instance: Instance) -> Finding | None:
-        """The worst finding at `instance`; None if it lies outside the hypotheses."""
+        """The worst finding at `instance`, which is run and counted only once."""
         if instance not in self.worst:
-            self.current = instance
-            values = (f.value(code) for f, code in zip(self.widest, instance, strict=True))
-            arguments = dict(zip(self.claim.families, values, strict=True))
-            try:
-                result = decide(self.claim, arguments, self.claim.digits * (1 + self.deep))
-            except OutsideHypotheses:
-                result = Comparison()
+            result = self.run(instance)
             self.worst[instance] = result.worst()
             self.tally.add(instance, result)
             if slacks := [f.slack for f in result.findings if f.slack is not None]:
                 self.slacks[instance] = min(slacks)
         return self.worst[instance]
 
-    def verdict(self, replayed: Instance | None) -> tuple[str, dict[str, Any]]:
-        for instance in self.candidates() if replayed is None else [replayed]:
-            if _weight(self.attempt(instance)) == _REFUTES:
+    def worst_of(self, instances: Iterable[Instance]) -> tuple[Instance, Finding | None]:
+        """The instance that counts most against the claim. A refutation ends the search."""
+        for instance in instances:
+            if (finding := self.attempt(instance)) and finding.refutes:
                 break
-        tried = {instance: f for instance, f in self.worst.items() if f is not None}
-        if not tried:
-            return "inconclusive", {
-                "reason": "no instance met the hypotheses and made a comparison"
-            }
-        instance, finding = max(tried.items(), key=lambda entry: _weight(entry[1]))
-        if finding.status == "holds":
-            grades = {f.evidence for f in tried.values()}
-            weakest = "certified" if "certified" in grades else "exact"
-            return "evidence" if "estimated" in grades else weakest, {}
-        if finding.status == "open":
-            return "inconclusive", {"reason": f"undecided: {finding} at {self.written(instance)}"}
-        if replayed is None:
-            instance, finding = self.shrunk(instance, finding)
-        self.tally.highlight(instance)
+        tried = ((instance, f) for instance, f in self.worst.items() if f is not None)
+        return max(tried, key=lambda entry: entry[1].weight, default=((), None))
+
+    def judged(self, instance: Instance, finding: Finding | None) -> dict[str, Any]:
+        """The verdict and its details, given the worst finding."""
         written = self.written(instance)
+        if finding is None:
+            reason = "no instance met the hypotheses and made a comparison"
+            return {"verdict": "inconclusive", "reason": reason}
+        if finding.status == "holds":
+            return {"verdict": finding.evidence if finding.evidence in HOLDING else "evidence"}
+        if finding.status == "open":
+            reason = f"undecided: {finding}" + f" at {written}" * bool(written)
+            return {"verdict": "inconclusive", "reason": reason}
         command = command_for(self.claim, self.deep, at=written)
         witness = Witness(written, str(finding), finding.evidence, command)
-        if finding.is_rigorous:
-            return "refuted", {"witness": witness}
-        return "inconclusive", {
-            "witness": witness,
-            "reason": f"probably false, but {finding.caveat}",
-        }
+        details = {"failing": instance, "witness": witness}
+        if not finding.is_rigorous:
+            reason = f"the numbers speak against it, but {finding.caveat}"
+            return {"verdict": "inconclusive", "reason": reason, **details}
+        if str(self.run(instance).worst()) != witness.comparison:
+            raise InputError(
+                f"{finding} fails, but not again with the same arguments; a claim must depend on "
+                "them alone, so make the seed of any random numbers an argument"
+            )
+        return {"verdict": "refuted", **details}
 
     def candidates(self) -> Iterator[Instance]:
-        """All instances if they are few; else corners, random draws, then a descent."""
+        """All instances if they are few; else landmarks, corners, random draws, then a descent."""
         listed = [family.members() for family in self.families]
-        if math.prod(math.inf if codes is None else len(codes) for codes in listed) <= self.budget:
+        count = math.prod(math.inf if codes is None else len(codes) for codes in listed)
+        if count <= 2 * self.budget:
             yield from itertools.product(*filter(None, listed))
             return
         random = Random(self.seed)
-        edges = [family.edges() for family in self.families]
-        # Every edge of every family comes up once, whatever the budget.
-        for turn in range(max(map(len, edges))):
+        landmarks = [family.landmarks() for family in self.families]
+        # Every landmark of every family comes up once, whatever the budget.
+        for turn in range(max(map(len, landmarks))):
             yield tuple(
                 codes[turn] if turn < len(codes) else family.draw(random)
-                for family, codes in zip(self.families, edges, strict=True)
+                for family, codes in zip(self.families, landmarks, strict=True)
             )
-        for _ in range(self.budget // 4):
-            yield tuple(random.choice(codes) for codes in edges)
+        edges = [family.edges() for family in self.families]
+        if math.prod(map(len, edges)) <= self.budget:
+            yield from itertools.product(*edges)
+        else:
+            yield from (tuple(map(random.choice, edges)) for _ in range(self.budget // 2))
+        enough = max(self.budget, self.tally.instances + self.budget // 2)
         for _ in range(_DRAWS_PER_INSTANCE * self.budget):
-            if self.tally.instances >= self.budget:
+            if self.tally.instances >= enough:
                 break
             yield tuple(family.draw(random) for family in self.families)
         unseen = (instance for instance in self.descent() if instance not in self.worst)
@@ -184,16 +211,6 @@ class _Search:
             except Exception:
                 # The counterexample in hand stands, whatever happens at another instance.
                 found = self.worst[candidate] = None
-            if found and _weight(found) >= _weight(finding):
+            if found and found.status == "fails" and found.is_rigorous >= finding.is_rigorous:
                 instance, finding, candidates = candidate, found, self.changed(candidate)
         return instance, finding
-
-
-_REFUTES = 3
-
-
-def _weight(finding: Finding | None) -> int:
-    """How much a finding counts against its claim."""
-    if finding is None or finding.status != "fails":
-        return int(finding is not None and finding.status == "open")
-    return _REFUTES if finding.is_rigorous else _REFUTES - 1

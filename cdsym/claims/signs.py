@@ -18,6 +18,8 @@ FLOAT_TOLERANCE = 2e-8
 GUARD_DIGITS = 10
 
 _BITS = (128, 1024, 8192)
+# Where an identity in symbols is tried.
+_TRIALS = "2 -3 3/7 -5/11 17/13 5 -19/8 0 1 -1 1/1009 1009 -1009".split()  # noqa: SIM905
 # Functions that Arb encloses; `evaluate` only estimates any other.
 _ENCLOSED = set(
     "exp log sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh erf erfc erfi gamma "  # noqa: SIM905
@@ -54,13 +56,14 @@ class Sign(NamedTuple):
     """The sign of left − right, or None if it is unknown.
 
     `digits` counts the digits that agree, where a zero is only estimated. `difference` is set where
-    a run at higher precision could change the answer.
+    a run at higher precision could change the answer. `where` gives the values of any symbols.
     """
 
     sign: int | None
     evidence: Evidence
     digits: int | None = None
     difference: Any = None
+    where: str = ""
 
 
 def approximate(value: Any) -> Any:
@@ -69,23 +72,29 @@ def approximate(value: Any) -> Any:
         return (approximate(value.lower) + approximate(value.upper)) / 2
     if isinstance(value, Fraction):
         return mpmath.mpf(value.numerator) / value.denominator
-    if is_sympy(value):
-        if value.free_symbols:
-            raise InputError(f"{value} has symbols, so it can only be compared with an exact value")
-        return mpmath.mpf(
-            value.evalf(mpmath.mp.dps + 5, chop=is_exact(value) and not value.is_real)
-        )
-    return mpmath.mpf(value)
+    if is_infinite(value):
+        return mpmath.mpf(float(value))
+    if not is_sympy(value) or value.is_Float:
+        return mpmath.mpf(value)
+    if value.free_symbols:
+        raise InputError(f"a number is needed, not the formula {value!s:.60}")
+    # SymPy's evalf gives wrong digits, in silence, for the root of a sum that cancels.
+    for bits in _BITS[: 2 + _is_enclosed(value)]:
+        with Balls(mpmath.mp.prec + bits) as balls:
+            ball = balls.number(value)
+        if ball.rel_accuracy_bits() >= mpmath.mp.prec:
+            return mpmath.mpf(tuple(map(int, ball.mid().man_exp())))
+    return mpmath.mpf(0 if ball.is_finite() else value.evalf(mpmath.mp.dps))
 
 
 def is_infinite(side: Any) -> bool:
-    """Whether a side is ±∞, which is always held as a float."""
-    return isinstance(side, float) and math.isinf(side)
+    """Whether a side is ±∞."""
+    return not isinstance(side, Fraction) and side in (math.inf, -math.inf)
 
 
 def is_rounded(side: Any) -> bool:
     """Whether a side is a float or an mpmath number, whose error is not bounded."""
-    return not (isinstance(side, Enclosure) or is_exact(side) or is_infinite(side))
+    return not (isinstance(side, Enclosure) or is_exact(side))
 
 
 def enclosed(side: Any) -> Enclosure:
@@ -95,10 +104,12 @@ def enclosed(side: Any) -> Enclosure:
 
 def sign_of_difference(left: Any, right: Any, scale: Any = 0) -> Sign:
     """The sign of left − right. Rounding errors are taken relative to both, or to `scale`."""
-    a, b = (side if is_infinite(side) else 0 for side in (left, right))
+    inexact = list(filter(is_rounded, (left, right)))
+    a, b = (float(side) if is_infinite(side) else 0 for side in (left, right))
     if a or b:
-        return Sign((a > b) - (a < b), "exact")
-    if inexact := list(filter(is_rounded, (left, right))):
+        # An infinite float may be an overflow.
+        return Sign((a > b) - (a < b), "estimated" if inexact else "exact")
+    if inexact:
         return _estimated_sign(left, right, significant_bits(inexact), scale)
     if isinstance(left, Enclosure) or isinstance(right, Enclosure):
         return _enclosed_sign(enclosed(left), enclosed(right))
@@ -119,10 +130,9 @@ def _estimated_sign(left: Any, right: Any, bits: int, scale: Any) -> Sign:
 
 
 def _enclosed_sign(left: Enclosure, right: Enclosure) -> Sign:
-    if exact_sign(left.upper, right.lower).sign == -1:
-        return Sign(-1, "certified")
-    if exact_sign(left.lower, right.upper).sign == 1:
-        return Sign(1, "certified")
+    for sign, facing in ((-1, (left.upper, right.lower)), (1, (left.lower, right.upper))):
+        if (found := exact_sign(*facing)).sign == sign:
+            return Sign(sign, "certified" if found.evidence == "exact" else found.evidence)
     ends = [approximate(end) for side in (left, right) for end in (side.lower, side.upper)]
     width, size = max(ends) - min(ends), max(map(abs, ends))
     if width > FLOAT_TOLERANCE * size:
@@ -143,22 +153,24 @@ def exact_sign(left: Any, right: Any) -> Sign:
     for bits in _BITS:
         if (found := _ball_sign(difference, bits)).sign:
             return found
-        if bits == _BITS[0] and _vanishes(difference):
+        if bits == _BITS[0] and difference.expand() == 0:
             return Sign(0, "exact")
-    return found
+    # SymPy's deeper methods decide some steps numerically, so they come after the finest balls.
+    return Sign(0, "exact") if _vanishes(difference) else found
+
+
+def _is_enclosed(number: Any) -> bool:
+    import sympy
+
+    inner = (node for node in sympy.preorder_traversal(number) if node.args)
+    return all(type(node).__name__ in _ENCLOSED for node in inner)
 
 
 def _ball_sign(number: Any, bits: int) -> Sign:
-    import sympy
-
-    from cdsym.arithmetic.formulas import evaluate
-
-    inner = (node for node in sympy.preorder_traversal(number) if node.args)
-    rigorous = all(type(node).__name__ in _ENCLOSED for node in inner)
-    if not rigorous and bits > _BITS[1]:
-        bits = _BITS[1]
+    rigorous = _is_enclosed(number)
+    bits = bits if rigorous else min(bits, _BITS[1])
     with Balls(bits) as balls:
-        ball = evaluate(number, {}, balls)
+        ball = balls.number(number)
         if ball > 0 or ball < 0:
             return Sign(1 if ball > 0 else -1, "certified" if rigorous else "estimated")
         if not ball.rad() < balls.number(2) ** (-bits // 2):
@@ -169,7 +181,7 @@ def _ball_sign(number: Any, bits: int) -> Sign:
 def _vanishes(difference: Any) -> bool:
     import sympy
 
-    if sympy.expand(difference) == 0 or sympy.expand(sympy.numer(sympy.together(difference))) == 0:
+    if sympy.expand(sympy.numer(sympy.together(difference))) == 0:
         return True
     if difference.is_number and difference.is_algebraic:
         try:
@@ -185,7 +197,7 @@ def _symbolic_sign(difference: Any) -> Sign:
 
     if sympy.expand(difference) == 0:
         return Sign(0, "exact")
-    trials = [sympy.Rational(text) for text in ("3/7", "-5/11", "17/13", "2", "-3", "5", "-19/8")]
+    trials = list(map(sympy.Rational, _TRIALS))
     allowed = {
         symbol: [v for v in trials if not sympy.failing_assumptions(v, **symbol.assumptions0)]
         for symbol in sorted(difference.free_symbols, key=str)
@@ -196,7 +208,10 @@ def _symbolic_sign(difference: Any) -> Sign:
         value = difference.subs(point)
         if value.is_real and value.is_number:
             if (found := _ball_sign(value, _BITS[1])).sign:
-                return found._replace(evidence="exact") if value.is_Rational else found
+                where = "at " + ", ".join(f"{symbol} = {v}" for symbol, v in point.items())
+                return Sign(
+                    found.sign, "exact" if value.is_Rational else found.evidence, where=where
+                )
             zeros += found.sign == 0
     if _vanishes(difference):
         return Sign(0, "exact")

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -12,8 +13,12 @@ from cdsym.limits import whole_number
 # From the firmest to the weakest.
 HOLDING = ("exact", "certified", "evidence")
 VERDICTS = (*HOLDING, "refuted", "inconclusive")
+EXPECTATIONS = ("holds", "fails", *VERDICTS)
 MAX_INSTANCES = 10**7
 MAX_DIGITS = 5_000
+
+# What Python makes of \alpha, \beta, \frac, \varphi, \rho and \theta in a string without an r.
+_SWALLOWED_BACKSLASH = re.compile(r"[\a\x08\f\v]|[^\n\t][\r\t][a-z]")
 
 
 class OutsideHypotheses(BaseException):
@@ -67,20 +72,17 @@ class Claim:
             self,
             id=f"{self.id}~{place}",
             hypotheses=f"{self.hypotheses} Changed on purpose: {shown}.".strip(),
+            expected="holds" if self.expected in ("refuted", "fails") else "fails",
             families={**self.families, **families},
             constants=constants,
             wrong=(),
             is_variant=True,
         )
 
-    def accepts(self, verdict: str | None) -> bool:
-        """Whether `verdict` is as it should be. A variant must lose what its claim expects."""
-        if verdict is None:
-            return False
-        expects_to_hold = self.expected in (*HOLDING, "holds")
-        if self.is_variant:
-            return verdict not in (HOLDING if expects_to_hold else (self.expected,))
-        return verdict in HOLDING if self.expected == "holds" else verdict == self.expected
+    def accepts(self, verdict: str | None, has_witness: bool) -> bool:
+        """Whether a result is the expected one."""
+        broad = {"holds": verdict in HOLDING, "fails": has_witness}
+        return broad.get(self.expected, verdict == self.expected)
 
 
 def claim(
@@ -99,9 +101,9 @@ def claim(
     """Make a `Claim` of a function that returns or yields comparisons.
 
     Each further keyword gives the family of the argument of that name. Texts may hold LaTeX between
-    dollars. `expected` is a verdict, or "holds" for any of exact, certified and evidence. Each dict
-    in `wrong` replaces arguments so as to spoil the claim. At most `instances` are drawn, and
-    inexact sides count as equal once they agree at `digits` digits.
+    dollars. `expected` is a verdict, "holds" for any of exact, certified and evidence, or "fails"
+    for any witness, rigorous or not. Each dict in `wrong` replaces arguments so as to spoil the
+    claim. About `instances` are drawn, and mpmath numbers are compared at `digits` digits.
 
     >>> from cdsym.claims import Integers, check, equal
     >>> @claim("The first $n$ odd numbers sum to $n^2$.", n=Integers(0, 50), wrong={"power": 3})
@@ -112,15 +114,17 @@ def claim(
     """
     if not all(isinstance(text, str) for text in (statement, hypotheses, source, id or "")):
         raise InputError('the statement, hypotheses, source and id are text: write @claim("…")')
-    if expected not in (*VERDICTS, "holds"):
-        raise InputError(f"expected must be holds, {', '.join(VERDICTS)}; not {expected!r:.60}")
+    if _SWALLOWED_BACKSLASH.search(f"{statement}\n{hypotheses}"):
+        raise InputError('Python has read a backslash of the LaTeX as an escape; write r"…"')
+    if expected not in EXPECTATIONS:
+        raise InputError(f"expected must be one of {', '.join(EXPECTATIONS)}; not {expected!r:.60}")
     changes: list[Any] = list(wrong) if isinstance(wrong, list | tuple) else [wrong]
     if not all(isinstance(change, Mapping) and change for change in changes):
         raise InputError("wrong must be a dict of changed arguments, or a list of such dicts")
 
     def decorate(function: Callable[..., Any]) -> Claim:
         _check_arguments(function, families, changes)
-        return Claim(
+        made = Claim(
             id or function.__name__,
             statement,
             hypotheses,
@@ -132,6 +136,9 @@ def claim(
             whole_number(instances, "instances", 1, MAX_INSTANCES),
             whole_number(digits, "digits", 20, MAX_DIGITS),
         )
+        # The loader must also find a claim whose name a later one takes, as happens in a loop.
+        getattr(function, "__globals__", {}).setdefault("__claims__", []).append(made)
+        return made
 
     return decorate
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from cdsym.arithmetic import is_symbolic
 from cdsym.claims.findings import Comparison, Finding, Plot
 from cdsym.claims.signs import approximate
 
@@ -19,7 +18,6 @@ class Tally:
         self.digits = self.slack = math.inf
         self.sides: list[Finding] = []
         self.kept: dict[Any, Comparison] = {}
-        self.failing: Any = None
 
     def add(self, instance: Any, result: Comparison) -> None:
         findings = result.findings
@@ -36,49 +34,42 @@ class Tally:
         if len(self.kept) < _MOST_FIGURES or failures:
             self.kept[instance] = Comparison(failures, result.figures, result.plots[:1])
 
-    def highlight(self, instance: Any) -> None:
-        """Show this failing instance, in place of all others."""
-        self.failing = instance
-        self.kept = {instance: self.kept[instance]}
-        self.sides += self.kept[instance].findings
-
-    def details(self, written: Callable[[Any], dict[str, Any]]) -> dict[str, Any]:
-        """The fields of an `Outcome`."""
+    def details(self, written: Callable[[Any], dict[str, Any]], failing: Any) -> dict[str, Any]:
+        """The fields of an `Outcome`. A `failing` instance is shown in place of all others."""
         figures: dict[str, Any] = {"comparisons": self.comparisons}
-        if self.failing is None:
-            extremes = {"digits that agree": self.digits, "least relative slack": self.slack}
-            figures |= {
-                name: float(f"{v:.3g}") if v % 1 else v
-                for name, v in extremes.items()
-                if v < math.inf
-            }
+        shown, sides = self.kept, self.sides
+        if failing is None:
+            if self.digits < math.inf:
+                figures["digits that agree"] = self.digits
+            if self.slack < math.inf:
+                figures["least relative slack"] = float(f"{self.slack:.3g}")
+        else:
+            shown, sides = {failing: shown[failing]}, [*sides, *shown[failing].findings]
         picture = None
-        for instance, result in self.kept.items():
+        for instance, result in shown.items():
             where = ", ".join(f"{name} = {code}" for name, code in written(instance).items())
             for name, value in result.figures.items():
                 if len(figures) < _MOST_FIGURES:
                     figures[f"{name} ({where})" if where else name] = value
             if result.plots and picture is None:
                 picture = result.plots[0]._replace(title=where)
-        picture = picture or self._both_sides()
         counts = {"instances": self.instances, "skipped": self.skipped}
-        return counts | {"figures": figures, "_plot": picture}
+        return counts | {"figures": figures, "_plot": picture or _both_sides(sides)}
 
-    def _both_sides(self) -> Plot | None:
-        """The default plot: the two sides of the numerical comparisons, in order of size."""
-        pairs = []
-        for finding in self.sides:
-            sides = (finding.left, finding.right)
-            if not any(isinstance(side, str) or is_symbolic(side) for side in sides):
-                left, right = (float(approximate(side)) for side in sides)
-                if math.isfinite(left - right):
-                    pairs.append((right, left, finding.status == "fails"))
-        if not pairs:
-            return None
-        rights, lefts, failed = map(list, zip(*sorted(pairs), strict=True))
-        series = {"right side": rights, "left side": lefts}
-        if any(failed):
-            series["fails"] = [v if bad else math.nan for v, bad in zip(lefts, failed, strict=True)]
-        spread = min(lefts + rights) > 0 and max(lefts + rights) > 100 * min(lefts + rights)
-        places = [float(place) for place in range(1, len(pairs) + 1)]
-        return Plot(places, series, "comparisons, in order of size", "y" * spread, joined=False)
+
+def _both_sides(findings: list[Finding]) -> Plot | None:
+    """The default plot: the two sides of the numerical comparisons, in order of size."""
+    points = sorted(
+        (float(approximate(f.right)), float(approximate(f.left)), f.status == "fails")
+        for f in findings
+        if f.is_numeric
+    )
+    if not points:
+        return None
+    rights, lefts, failed = map(list, zip(*points, strict=True))
+    series = {"right side": rights, "left side": lefts}
+    if any(failed):
+        series["fails"] = [v if bad else math.nan for v, bad in zip(lefts, failed, strict=True)]
+    spread = min(lefts + rights) > 0 and max(lefts + rights) > 100 * min(lefts + rights)
+    places = [float(place) for place in range(1, len(points) + 1)]
+    return Plot(places, series, "comparisons, in order of size", "y" * spread, joined=False)

@@ -9,8 +9,9 @@ import mpmath
 import numpy as np
 
 from cdsym.arithmetic import as_number
+from cdsym.claims.comparisons import truth
 from cdsym.claims.findings import Comparison, Finding, Status, plot
-from cdsym.claims.signs import FLOAT_TOLERANCE, approximate
+from cdsym.claims.signs import FLOAT_TOLERANCE, approximate, is_infinite
 from cdsym.errors import InputError
 from cdsym.limits import whole_number
 
@@ -57,6 +58,10 @@ def converges(
     (Comparison(holds, estimated), Comparison(fails, estimated))
     """
     terms, at = _sequence(values, degrees)
+    if is_infinite(limit):
+        raise InputError(
+            "the limit must be finite; state that the reciprocals tend to 0, or a rate"
+        )
     target = approximate(as_number(limit, "the limit"))
     errors = [approximate(term) - target for term in terms]
     scale = abs(target) or max(map(abs, errors)) or 1
@@ -72,11 +77,15 @@ def converges(
     text = f"{float(errors[-1] + target):.8g} at n = {at[-1]}"
     if approaches and last > rounding and (heading := _heading(terms, at)) is not None:
         estimate, error = heading
+        recent = errors[middle:]
+        if recent not in (sorted(recent), sorted(recent, reverse=True)):
+            # Terms that oscillate can mislead an extrapolation by as much as they swing.
+            error += max(recent) - min(recent)
         approaches = abs(estimate - target) <= error + rounding * scale
         distance = min(distance, (abs(estimate - target) + error) / scale)
         text += f", heading for {float(estimate):.8g}"
     status: Status = "fails" if not approaches else "holds" if distance <= tolerance else "open"
-    caveat = "no finite part of a sequence refutes a limit"
+    caveat = "no finite part of a sequence refutes a limit: it may be approached late or slowly"
     finding = Finding(text, "→", f"{float(target):.8g}", status, "estimated", label, caveat=caveat)
     curves = {label or "sequence": [e + target for e in errors], "limit": [target] * len(at)}
     picture = plot(at, curves, log="x" if at[0] > 0 else "")
@@ -107,7 +116,9 @@ def _aitken(terms: dict[int, Any]) -> tuple[Any, Any] | None:
     if not 0 < ratio < _SHRINKING or abs(ratio - earlier) > ratio / 4:
         return None
     remaining = steps[2] * ratio / (1 - ratio)
-    return values[-1] + remaining, abs(remaining) * 0.75
+    # The steadier the ratio of the steps, the better the estimate.
+    share = min(0.75, 0.15 + 10 * abs(ratio - earlier) / (ratio * (1 - ratio)))
+    return values[-1] + remaining, abs(remaining) * share
 
 
 def rate(
@@ -169,7 +180,7 @@ def probability_at_most(
     counts: list[int] = []
     status: Status = "open"
     for done, count in itertools.pairwise([0, *looks]):
-        hits = sum(counts[-1:]) + sum(bool(event(random)) for _ in range(count - done))
+        hits = sum(counts[-1:]) + sum(truth(event(random), "an event") for _ in range(count - done))
         counts.append(hits)
         # Each look at the data spends an equal share of the error.
         if level >= 1 or bdtr(hits, count, level) * len(looks) <= _FALSE_ACCEPTANCE:

@@ -7,15 +7,16 @@ import multiprocessing
 import os
 import signal
 import sys
+import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from multiprocessing.connection import wait
 from typing import Any
 
 from cdsym.claims.loading import File, load, select
 from cdsym.claims.outcome import Outcome, outcome_of
-from cdsym.claims.search import check, read_instance
+from cdsym.claims.search import read_instance, successive_outcomes
 from cdsym.claims.statement import Claim
 from cdsym.errors import InputError
 from cdsym.limits import whole_number
@@ -52,7 +53,7 @@ def run(
 ) -> list[Outcome]:
     """Check the claims of `files`, or the catalogue, in `jobs` processes; by default one per core.
 
-    A claim that takes more than `time_limit` seconds is stopped, and is inconclusive. `wrong` runs
+    A claim that takes more than `time_limit` seconds is stopped, and gets no verdict. `wrong` runs
     the wrong variants in place of the claims.
 
     >>> [outcome.verdict for outcome in run(patterns=["christoffel.basics.mean_of_p"])]
@@ -83,12 +84,22 @@ def _serve(pipe: Any, other_end: Any, task: _Task) -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     sys.set_int_max_str_digits(0)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     claims = {claim.id: claim for claim in task.claims()}
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
             claim = claims[pipe.recv()]
             pipe.send("started")
-            pipe.send(check(claim, task.deep, task.seed, task.at))
+            for outcome in successive_outcomes(claim, task.deep, task.seed, task.at):
+                pipe.send(outcome)
+            pipe.send("finished")
+
+
+def _end_with_parent() -> None:
+    """A claim that hangs must not outlive a command that was killed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
 
 
 class _Worker:
@@ -102,6 +113,7 @@ class _Worker:
     def begin(self, claim: Claim) -> None:
         # Loading does not count against the limit: the clock starts with the claim.
         self.claim, self.deadline = claim, math.inf
+        self.latest: Outcome | None = None
         with contextlib.suppress(ConnectionError):
             self.pipe.send(claim.id)
 
@@ -110,24 +122,24 @@ class _Worker:
         try:
             while self.pipe.poll():
                 if isinstance(message := self.pipe.recv(), Outcome):
-                    return message
-                self.deadline = time.monotonic() + self.limit
+                    self.latest = message
+                elif message == "started":
+                    self.deadline = time.monotonic() + self.limit
+                else:
+                    return self.latest
         except (EOFError, ConnectionError):
             self.process.join(1)
-            return self._given_up(
-                None, error=f"its process ended with status {self.process.exitcode}"
-            )
+            return self._given_up(f"its process ended with status {self.process.exitcode}")
         if time.monotonic() < self.deadline:
             return None
-        reason = f"stopped at the time limit of {self.limit:g} s; --time-limit raises it"
-        # A variant that was never decided has not shown that its check can fail.
-        stopped = self._given_up("inconclusive", reason=reason, seconds=self.limit)
-        return dataclasses.replace(stopped, as_expected=stopped.expected == "inconclusive")
+        error = f"stopped at the time limit of {self.limit:g} s; --time-limit raises it"
+        return self._given_up(error, seconds=self.limit)
 
-    def _given_up(self, verdict: str | None, **details: Any) -> Outcome:
+    def _given_up(self, error: str, seconds: float = 0) -> Outcome:
+        """A refutation that was still being shrunk stands; anything else is an error."""
         self.stop()
-        task = self.task
-        return outcome_of(self.claim, verdict, task.deep, task.seed, task.at, **details)
+        settings = (self.task.deep, self.task.seed, self.task.at)
+        return self.latest or outcome_of(self.claim, None, *settings, error=error, seconds=seconds)
 
     def stop(self) -> None:
         self.process.kill()
@@ -135,8 +147,10 @@ class _Worker:
         self.pipe.close()
 
 
-def _outcomes(claims: list[Claim], task: _Task, jobs: int, limit: float) -> Any:
-    """A generator of the outcomes as they arrive; closing it ends every worker."""
+def _outcomes(
+    claims: list[Claim], task: _Task, jobs: int, limit: float
+) -> Generator[Outcome, None, None]:
+    """The outcomes as they arrive; closing this ends every worker."""
     waiting = deque(claims)
     busy: list[_Worker] = []
     try:

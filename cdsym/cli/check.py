@@ -48,10 +48,11 @@ def check(
 ) -> None:
     """Check mathematical claims: those in your Python files, or else the catalogue.
 
-    A file is run as Python code. The exit status is 1 if a claim raises an exception, or gets
-    another verdict than it expects.
+    A file is run as Python code. The exit status is 1 if a claim gets another verdict than it
+    expects, or none: after an exception or at the time limit.
     """
-    options.at_most_one(list=only_list, report=report)
+    for name, value in {"report": report, "at": at, "wrong": settings["wrong"]}.items():
+        options.at_most_one(list=only_list, **{name: value})
     files = [t for t in targets if t.endswith(".py") or Path(t).name != t or Path(t).is_file()]
     patterns += tuple(target for target in targets if target not in files)
     if only_list:

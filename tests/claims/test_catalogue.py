@@ -1,4 +1,5 @@
 import ast
+import functools
 import importlib
 import re
 from pathlib import Path
@@ -25,12 +26,8 @@ def test_claim_gets_its_verdict(claim):
 @pytest.mark.parametrize("variant", VARIANTS, ids=lambda variant: variant.id)
 def test_wrong_variant_does_not_pass(variant):
     outcome = cd.claims.check(variant)
-    if variant.expected == "refuted":
-        # With the cause of the failure taken away, the refutation must go too.
-        assert outcome.verdict in ("exact", "certified", "evidence"), outcome
-    else:
-        # It must be caught by a comparison, not by an exception or for want of instances.
-        assert outcome.witness is not None, outcome
+    # A variant of a true claim must fail a comparison; that of a refuted one must hold.
+    assert outcome.as_expected, outcome
 
 
 def test_every_claim_has_a_wrong_variant():
@@ -49,9 +46,17 @@ def test_every_formula_is_typeset():
     assert [text for text in texts if re.search(r"[\\$]|<code>", text)] == []
 
 
-def test_only_the_public_interface_is_imported():
+def test_only_the_public_interface_is_used():
     for path in ROOT.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Attribute):
+                assert not node.attr.startswith("_"), path
+                owner, *names = ast.unparse(node.value).split(".")
+                if owner == "cd" and all(map(str.isidentifier, names)):
+                    holder = functools.reduce(getattr, names, cd)
+                    assert node.attr in holder.__all__, (path, node.attr)
+            if isinstance(node, ast.Import):
+                assert not any(name.name.startswith("cdsym.") for name in node.names), path
             if isinstance(node, ast.ImportFrom) and node.module.startswith("cdsym"):
                 assert node.module.count(".") <= 1, path
                 public = importlib.import_module(node.module).__all__

@@ -1,3 +1,4 @@
+import itertools
 import json
 import pickle
 from fractions import Fraction
@@ -38,9 +39,11 @@ def test_the_weakest_comparison_sets_the_verdict():
 
 
 def test_a_small_family_is_exhausted():
-    found = outcome(lambda n: holds(isprime(n * n + n + 41)), n=Integers(0, 60))
+    found = outcome(lambda n: holds(isprime(n * n + n + 41), exact=True), n=Integers(0, 60))
     assert (found.verdict, found.witness.instance) == ("refuted", {"n": 40})
-    assert outcome(lambda n: holds(isprime(n * n + n + 41)), n=range(40)).instances == 40
+    assert (
+        outcome(lambda n: holds(isprime(n * n + n + 41), exact=True), n=range(40)).instances == 40
+    )
 
 
 @pytest.mark.parametrize(
@@ -174,6 +177,9 @@ def test_every_code_stays_in_its_family(family):
         lambda: Integers(3, 2),
         lambda: Rationals(1, 1),
         lambda: Choice([]),
+        lambda: Choice(itertools.count()),
+        lambda: claim("$\frac12$"),
+        lambda: claim("$\theta$"),
         lambda: Lists([1, 2], 3, distinct=True).edges(),
         lambda: check(lambda: 0),
         lambda: check(claim("", n=Integers(0, 3))(lambda n: 0), at={"n": 4}),
@@ -183,3 +189,69 @@ def test_every_code_stays_in_its_family(family):
 def test_bad_input(call):
     with pytest.raises(cd.InputError):
         call()
+
+
+def test_a_failure_at_one_corner_is_found_for_every_seed():
+    made = claim("", n=Integers(1, 200), m=Integers(1, 200), x=Rationals(-1, 1))(
+        lambda n, m, x: holds((n, m, x) != (200, 1, -1), exact=True)
+    )
+    for seed in range(10):
+        assert check(made, seed=seed).witness.instance == {"n": 200, "m": 1, "x": "-1"}
+
+
+@pytest.mark.parametrize(
+    ("function", "family", "simplest"),
+    [
+        (
+            lambda x: holds(x < Rational(999, 1000), exact=True),
+            Rationals(0, 1, ends=False),
+            "999/1000",
+        ),
+        (lambda x: less(1 / x, 1000), Rationals(0, 1, ends=False), "1/1000"),
+        (lambda x: less(0, (x - Rational(1, 3)) ** 2), Rationals("-1/7", 5), "1/3"),
+        (lambda x: holds(x != 2, exact=True), Rationals("1/10", 5), "2"),
+        (lambda x: holds(x != 57, exact=True), Integers(0, 150), 57),
+    ],
+)
+def test_rare_failures_are_found(function, family, simplest):
+    assert outcome(function, x=family).witness.instance == {"x": simplest}
+
+
+def test_rounding_and_overflow_are_never_rigorous():
+    assert outcome(lambda: holds(0.1 + 0.2 == 0.3)).verdict == "inconclusive"
+    assert outcome(lambda: holds(1 + 1e-20 == 1)).verdict == "evidence"
+    assert outcome(lambda: at_most(1e308 * 10, 10**400)).verdict == "inconclusive"
+
+
+def test_a_claim_that_needs_digits_is_not_broken_by_the_exact_run():
+    found = outcome(lambda precision: equal(sqrt(2).n(precision), sqrt(2) + Rational(1, 10**40)))
+    assert (found.verdict, found.error) == ("inconclusive", None)
+
+
+def test_a_witness_shows_a_small_difference():
+    text = outcome(lambda: equal(1 + Fraction(3, 10**40), 1)).witness.comparison
+    assert text == "≈1.0 = 1 (left − right ≈ 3.0e-40)"
+
+
+def test_a_failure_that_does_not_repeat_is_an_error():
+    calls = itertools.count()
+    found = outcome(lambda n: equal(next(calls) == 3, False), n=Integers(0, 9))
+    assert found.verdict is None and "same arguments" in found.error
+
+
+def test_changing_an_option_spoils_no_other_instance():
+    def appends(points, n):
+        points.append(n)
+        return equal(len(points), 3)
+
+    assert outcome(appends, points=[[0, 1]], n=range(3)).verdict == "exact"
+
+
+def test_a_variant_must_fail_a_comparison():
+    made = claim("", wrong={"c": 2})(lambda c=1: assume(c == 1) or equal(c, 1))
+    assert not check(made.variants()[0]).as_expected
+
+
+def test_a_false_limit_can_be_expected_to_fail():
+    found = [outcome(lambda c=c: converges([1] * 4, c), expected="fails") for c in (1, 2)]
+    assert [each.as_expected for each in found] == [False, True]

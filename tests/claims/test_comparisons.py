@@ -55,7 +55,23 @@ def result(comparison):
         (equal, [1.0, 1e-17], [1, 0], "holds estimated"),
         (equal, sympy.Matrix([1, 2]), [1, 2], "holds exact"),
         (equal, np.eye(2, dtype=int), sympy.eye(2), "holds exact"),
-        (equal, sympy.oo, math.inf, "holds exact"),
+        (equal, sympy.oo, sympy.oo, "holds exact"),
+        (equal, sympy.oo, math.inf, "holds estimated"),
+        (equal, [1e10, 1.0], [1e10, 2.0], "fails estimated"),
+        (equal, sympy.Abs(x + 100), x + 100, "fails exact"),
+        (equal, sympy.sign(x) ** 2, 1, "fails exact"),
+        (equal, 3.0 * x**2 + 0.1, 3 * x**2 + Rational(1, 10), "holds estimated"),
+        (equal, 3.0 * x**2, 3 * x**2 + x, "fails estimated"),
+        (equal, sympy.Sum(1 / x**2, (x, 1, sympy.oo)), pi**2 / 6, "holds exact"),
+        (equal, sympy.cbrt(-1), (1 + sqrt(3) * I) / 2, "holds exact"),
+        (equal, sqrt(sympy.expand((sqrt(2) - 1) ** 200)), (2**0.5 - 1) ** 100, "holds estimated"),
+        (less, mpmath.iv.exp(1), 3, "holds certified"),
+        (at_most, Enclosure(1, 3), 3, "holds certified"),
+        (at_least, Enclosure(1, 3), 1, "holds certified"),
+        (at_least, Enclosure(1, 3), 3, "open undetermined"),
+        (less, Enclosure(1, 3), 3, "open undetermined"),
+        (less, Enclosure(3, 4), 3, "fails certified"),
+        (greater, Enclosure(1, 3), 3, "fails certified"),
         (equal, sympy.zeta(3), "6/5", "fails estimated"),
         (less, 10**400, sympy.oo, "holds exact"),
         (less, pi**sympy.E, exp(pi), "holds certified"),
@@ -78,6 +94,9 @@ def test_tolerance():
     assert result(equal(pi, "22/7", tolerance="1/100")) == "holds certified"
     assert result(equal(pi, "22/7", tolerance="1/1000")) == "fails certified"
     assert result(equal(Enclosure(1, 2), 5, tolerance=2)) == "fails certified"
+    assert result(equal(3 + 4 * I, 0, tolerance=4)) == "fails exact"
+    assert result(equal(3 + 4j, 0, tolerance=4)) == "fails estimated"
+    assert result(equal(3 + 4 * I, 0, tolerance=5)) == "holds exact"
     assert result(equal(1e-17, 0, tolerance=1e-12)) == "holds estimated"
     assert result(equal(sympy.oo, math.inf, tolerance=1)).startswith("holds")
 
@@ -107,7 +126,11 @@ def test_an_mpmath_number_is_trusted_to_its_own_length_only():
         lambda: converges(math.sqrt, 3),
         lambda: rate([1, 0, 1, 1], 1),
         lambda: probability_at_most(0.3, 0.5),
+        lambda: probability_at_most(lambda random: None, 0.5),
+        lambda: converges([1, 2, 3, 4], math.inf),
+        lambda: equal(1.5 * sin(x), x),
         lambda: plot([1, 2], {"a": [1]}),
+        lambda: plot([1], {"a": [1]}, log=True),
     ],
 )
 def test_bad_input(call):
@@ -137,6 +160,7 @@ def test_limit_from_a_few_doublings():
     degrees = [16, 32, 64, 128]
     assert result(converges(lambda n: 2 + Fraction(9, n), 2, degrees, tolerance=0.05))[0] == "h"
     assert result(converges(lambda n: 2 + Fraction(1, n), "1.99", degrees))[0] == "f"
+    assert result(converges(lambda n: 2 + Fraction(1, n), "1.998", degrees))[0] == "f"
     assert result(converges(lambda n: 2 + Fraction(99, n), 2, degrees))[0] == "o"
 
 

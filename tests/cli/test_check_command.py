@@ -72,7 +72,7 @@ def test_the_printed_commands_repeat_the_check(write):
 
 def test_a_hang_a_crash_and_an_exception_cost_only_themselves(write):
     path = write(
-        'hangs = claim("", id="hangs")(lambda: time.sleep(600))\n'
+        'hangs = claim("", id="hangs", expected="inconclusive")(lambda: time.sleep(600))\n'
         'dies = claim("", id="dies", expected="refuted")(lambda: os._exit(3))\n'
         'raises = claim("", id="raises", expected="inconclusive")(lambda: 1 / 0)\n'
         'fine = claim("", id="fine")(lambda: equal(1, 1))\n'
@@ -80,10 +80,28 @@ def test_a_hang_a_crash_and_an_exception_cost_only_themselves(write):
     before = set(multiprocessing.active_children())
     result = run(path, "--json", "--time-limit", 1.5, "--jobs", 1)
     records = json.loads(result.stdout)
-    assert [record["verdict"] for record in records] == ["inconclusive", None, None, "exact"]
-    assert "time limit" in records[0]["reason"] and "status 3" in records[1]["error"]
+    assert [record["verdict"] for record in records] == [None, None, None, "exact"]
+    assert [record["as_expected"] for record in records] == [False, False, False, True]
+    assert "time limit" in records[0]["error"] and "status 3" in records[1]["error"]
     assert "ZeroDivisionError" in records[2]["error"] and "line 5" in records[2]["error"]
     assert result.exit_code == 1 and set(multiprocessing.active_children()) <= before
+
+
+def test_a_counterexample_survives_a_hang_while_it_is_shrunk(write):
+    path = write(
+        '@claim("", n=Integers(0, 10**6))\n'
+        "def slow_between(n):\n"
+        "    time.sleep(600 * (0 < n < 10**6))\n"
+        "    return less(n, 5)\n"
+    )
+    (record,) = json.loads(run(path, "--json", "--time-limit", 1.5).stdout)
+    assert (record["verdict"], record["witness"]["instance"]) == ("refuted", {"n": 10**6})
+
+
+def test_a_claim_is_not_lost_when_its_name_is_used_again(write):
+    loop = "for k in (1, 2):\n    @claim('', id=f'c{k}')\n    def f(k=k): return equal(k, 2)\n"
+    records = json.loads(run(write(loop), "--json").stdout)
+    assert [(r["id"], r["verdict"]) for r in records] == [("c1", "refuted"), ("c2", "exact")]
 
 
 def test_jobs_run_side_by_side(write, tmp_path):
@@ -125,6 +143,9 @@ def test_list(write):
         ("\nimport no_such_module", [], "line 4"),
         ("x = 1", [], "holds no claim"),
         ("a, b = (claim('')(lambda: 0) for _ in 'ab')", [], "two claims"),
+        ("@claim('')\ndef f(): pass\n" * 2, [], "two claims"),
+        ("claim('$\\beta$')", [], 'write r"'),
+        (CLAIMS, ["--list", "--wrong"], "exclude"),
         (CLAIMS, ["nothing"], "no claim matches"),
         (CLAIMS, ["missing.py"], "not found"),
         (CLAIMS, ["--jobs", 0], "jobs"),
@@ -138,6 +159,14 @@ def test_list(write):
 def test_bad_input(write, text, arguments, message):
     result = run(write(text), *arguments)
     assert result.exit_code == 2 and message in result.stderr
+
+
+def test_only_an_earlier_report_is_replaced(write, tmp_path):
+    arguments = (write(CLAIMS), "powers", "--report", tmp_path)
+    assert [run(*arguments).exit_code for _ in range(2)] == [0, 0]
+    (tmp_path / "index.html").write_text("my page")
+    assert run(*arguments).exit_code == 2
+    assert (tmp_path / "index.html").read_text() == "my page"
 
 
 class Page(HTMLParser):
@@ -161,6 +190,9 @@ def test_the_report_is_self_contained_and_escapes_text(write, tmp_path):
         "@claim(TEXT, hypotheses=TEXT, source=TEXT, id=TEXT, x={TEXT: 1})\n"
         "def marked(x):\n"
         "    return equal(1, 2, TEXT), note(TEXT, TEXT), plot([1, 2], {TEXT: [1, 2]}, TEXT)\n"
+        "@claim('')\n"
+        "def extreme():\n"
+        "    return equal(1, 1), plot([0, 1], {'_\\x01': [1e308, -1e308]}, log='xy')\n"
         "@claim('')\n"
         "def raises():\n"
         "    raise ValueError(TEXT)\n"

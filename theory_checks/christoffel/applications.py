@@ -83,7 +83,7 @@ def theoretical_regularization(f: tuple[Exact, Exact, np.ufunc], order: float = 
     c=Integers(1, 3),
     beta=Rationals("1/10", 1),
     wrong={"c": [-1]},
-    instances=10,
+    instances=20,
 )
 def regularization_is_invariant(c: int, beta: Exact) -> Checks:
     matrix, vector = cd.moment_matrix(_graph(-1, 1), 2).matrix, monomials((HALF, 0), 2)
@@ -100,7 +100,7 @@ def regularization_is_invariant(c: int, beta: Exact) -> Checks:
     expected="refuted",
     y=Rationals("-3/2", "3/2"),
     wrong={"beta": Rational(1, 10**8)},
-    instances=6,
+    instances=12,
 )
 def pseudo_inverse_finds_the_graph(y: Exact, beta: Exact = 0) -> Checks:
     assume(abs(y - 1) > Rational(1, 100))
@@ -120,8 +120,8 @@ def pseudo_inverse_finds_the_graph(y: Exact, beta: Exact = 0) -> Checks:
 )
 def koopman_limits(mass: Exact, offset: int = 1) -> Checks:
     shifted = cd.Mixture([(mass, cd.Empirical([(1, 0)])), (2 - mass, cd.Circle())], normalize=False)
-    degrees = np.array(doublings(4, 64))
-    kernel = cd.asymptotics.ComplexKernel(shifted, 64, precision="float")
+    degrees = np.array(doublings(8, 128))
+    kernel = cd.asymptotics.ComplexKernel(shifted, 128, precision="float")
     at_atom, opposite = ((degrees + 1) * kernel.sequence(z, degrees) - offset for z in (1, -1))
     yield converges(at_atom / (degrees + 1), mass, degrees, "atom", tolerance=0.05)
     yield converges(opposite, 1 - mass, degrees, "density")
@@ -132,7 +132,7 @@ def koopman_limits(mass: Exact, offset: int = 1) -> Checks:
     r"and the density 1/2.",
     source=KORDA,
     expected="evidence",
-    angle=Choice([1.0], deep=[2.5, -0.3]),
+    angle=Choice([1.0, 2.5], deep=[-0.3]),
     wrong={"share": 0.6},
 )
 def koopman_from_an_orbit(angle: float, share: float = 0.5) -> Checks:
@@ -152,7 +152,9 @@ def _is_definite_toeplitz(y: list[int], shrinking: int) -> Checks:
     count = len(y)
     sums = [sum(a * b for a, b in zip(y, y[k:], strict=False)) for k in range(count)]
     moments = [Rational(total, count - shrinking * k) for k, total in enumerate(sums)]
-    return holds(is_semidefinite(Matrix(count, count, lambda j, k: moments[abs(j - k)])), "G ⪰ 0")
+    return holds(
+        is_semidefinite(Matrix(count, count, lambda j, k: moments[abs(j - k)])), "G ⪰ 0", exact=True
+    )
 
 
 @claim(

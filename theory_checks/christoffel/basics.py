@@ -48,7 +48,7 @@ from theory_checks.textbook import (
     q=COEFFICIENTS,
     x=POINT,
     wrong={"factor": Rational(9, 10)},
-    instances=20,
+    instances=30,
 )
 def evaluation_is_continuous(
     mu: cd.Measure, n: int, q: list[int], x: Point, factor: Exact = 1
@@ -67,7 +67,7 @@ def evaluation_is_continuous(
     points=Lists(COORDINATE, 1, 5, distinct=True, deep=9),
     q=COEFFICIENTS,
     wrong={"excess": 1},
-    instances=15,
+    instances=30,
 )
 def kernel_determines_norm(mu: cd.Measure, points: Point, q: list[int], excess: int = 0) -> Checks:
     n = len(points) - 1
@@ -86,7 +86,7 @@ def kernel_determines_norm(mu: cd.Measure, points: Point, q: list[int], excess: 
     x=POINT,
     y=POINT,
     wrong={"power": 2},
-    instances=15,
+    instances=30,
 )
 def any_orthonormal_basis(mu: cd.Measure, n: int, x: Point, y: Point, power: int = 1) -> Checks:
     lower, norms = cd.moment_matrix(mu, n).matrix[::-1, ::-1].LDLdecomposition()
@@ -104,7 +104,7 @@ def any_orthonormal_basis(mu: cd.Measure, n: int, x: Point, y: Point, power: int
     q=COEFFICIENTS,
     x=COORDINATE,
     wrong={"excess": 1},
-    instances=15,
+    instances=30,
 )
 def reproducing_property(mu: cd.Measure, n: int, q: list[int], x: Exact, excess: int = 0) -> Checks:
     section = cd.CDKernel(mu, n)(x, X)
@@ -134,7 +134,7 @@ def mean_of_p(mu: cd.Measure, n: int, dim: int = 2) -> Checks:
     n=Integers(0, 3, deep=5),
     x=POINT,
     wrong={"value": 2},
-    instances=15,
+    instances=30,
 )
 def variational_form(mu: cd.Measure, n: int, x: Point, value: int = 1) -> Checks:
     least, best = least_quadratic(cd.moment_matrix(mu, n).matrix, monomials(x, n), Matrix([value]))
@@ -153,7 +153,7 @@ def variational_form(mu: cd.Measure, n: int, x: Point, value: int = 1) -> Checks
     entries=Lists(Integers(-3, 3), 6),
     x=POINT,
     wrong={"jacobians": 1},
-    instances=15,
+    instances=30,
 )
 def affine_invariance(
     mu: cd.Measure, n: int, entries: list[int], x: Point, jacobians: int = 0
@@ -175,7 +175,7 @@ def affine_invariance(
     n=Integers(0, 6, deep=15),
     x=COORDINATE,
     wrong={"length": 1},
-    instances=15,
+    instances=30,
 )
 def mass_scaling(c: Exact, n: int, x: Exact, length: int = 2) -> Checks:
     scaled = cd.Moments([c * Rational(1 + (-1) ** k, k + 1) for k in range(2 * n + 1)])

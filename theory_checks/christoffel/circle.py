@@ -10,7 +10,7 @@ import cdsym as cd
 from cdsym.asymptotics import ComplexKernel, verblunsky
 from cdsym.claims import Choice, Integers, assume, at_least, claim, converges, equal, rate
 from theory_checks.christoffel.families import POINT
-from theory_checks.sources import CLASSICAL
+from theory_checks.sources import CLASSICAL, MATE, SZEGO
 from theory_checks.textbook import (
     HALF,
     Checks,
@@ -55,7 +55,7 @@ def _monic(weight: Exact, n: int) -> tuple[Exact, Exact, Exact]:
     z=POINT,
     w=POINT,
     wrong={"transposed": True},
-    instances=10,
+    instances=20,
 )
 def gram_convention(weight: Exact, n: int, z: Point, w: Point, transposed: bool = False) -> Checks:
     u, v, gram = z[0] + I * z[1], w[0] + I * w[1], _gram(weight, n)
@@ -66,7 +66,7 @@ def gram_convention(weight: Exact, n: int, z: Point, w: Point, transposed: bool 
 
 @claim(
     r"$\Phi_{k+1} = z \Phi_k - \bar{\alpha}_k \Phi_k^*$ for the monic orthogonal polynomials.",
-    source="Szegő",
+    source=SZEGO,
     expected="exact",
     weight=WEIGHTS,
     k=Integers(0, 3, deep=6),
@@ -84,14 +84,14 @@ def szego_recurrence(weight: Exact, k: int, conjugated: bool = True) -> Checks:
 @claim(
     r"$K_n(z, w) = \frac{\varphi^*(z) \overline{\varphi^*(w)} - \varphi(z) \overline{\varphi(w)}}"
     r"{1 - z \bar{w}}$ for the orthonormal $\varphi$ of degree $n + 1$.",
-    source="Szegő",
+    source=SZEGO,
     expected="exact",
     weight=WEIGHTS,
     n=Integers(0, 3, deep=6),
     z=POINT,
     w=POINT,
     wrong={"step": 0},
-    instances=10,
+    instances=20,
 )
 def christoffel_darboux(weight: Exact, n: int, z: Point, w: Point, step: int = 1) -> Checks:
     u, v = z[0] + I * z[1], w[0] + I * w[1]
@@ -106,7 +106,7 @@ def christoffel_darboux(weight: Exact, n: int, z: Point, w: Point, step: int = 1
 
 @claim(
     r"$\Lambda_n(0) = \prod_{k<n} (1 - |\alpha_k|^2)$.",
-    source="Szegő",
+    source=SZEGO,
     expected="exact",
     weight=WEIGHTS,
     n=Integers(1, 4, deep=8),
@@ -133,7 +133,7 @@ def one_plus_cosine(n: int, sign: int = -1) -> Checks:
 @claim(
     r"For $|z| < 1$, $\Lambda_n(z) \to (1 - |z|^2) \exp \int \frac{1 - |z|^2}{|e^{i\theta} - z|^2} "
     r"\log w(\theta) \frac{d\theta}{2\pi}$.",
-    source="Szegő",
+    source=SZEGO,
     expected="evidence",
     c=Choice([1, HALF], deep=[Rational(9, 10)]),
     z=Choice([0.5, -0.25 + 0.25j], deep=[0.0, 0.7j]),
@@ -153,10 +153,10 @@ def szego_limit(c: Exact, z: complex, power: int = 1) -> Checks:
 @claim(
     r"On the circle, $(n + 1) \Lambda_n \to w$ almost everywhere.",
     hypotheses=r"$\log w$ is integrable.",
-    source="Máté, Nevai and Totik",
+    source=MATE,
     expected="evidence",
     weight=WEIGHTS,
-    slope=Choice([HALF], deep=[0, -1]),
+    slope=Choice([HALF, 0], deep=[-1]),
     wrong={"factor": 1.1},
 )
 def density_on_the_circle(weight: Exact, slope: Exact, factor: float = 1) -> Checks:
@@ -170,13 +170,13 @@ def density_on_the_circle(weight: Exact, slope: Exact, factor: float = 1) -> Che
 
 @claim(
     r"For area on the disk, $K_n(z, w) = \sum_{k \le n} (k + 1) (z \bar{w})^k$.",
-    source="Bergman",
+    source=f"Bergman. {CLASSICAL}",
     expected="exact",
     n=Integers(0, 6, deep=15),
     z=POINT,
     w=POINT,
     wrong={"start": 2},
-    instances=15,
+    instances=30,
 )
 def bergman_sum(n: int, z: Point, w: Point, start: int = 1) -> Checks:
     u, v = z[0] + I * z[1], w[0] + I * w[1]
@@ -187,7 +187,7 @@ def bergman_sum(n: int, z: Point, w: Point, start: int = 1) -> Checks:
 @claim(
     r"Inside the disk the kernel in $z$ stays bounded, $p_n(z) \to (1 - |z|^2)^{-2}$, while the "
     r"kernel in $(x, y)$ grows like $n^2$.",
-    source="Bergman",
+    source=f"Bergman. {CLASSICAL}",
     expected="evidence",
     point=Choice([(1 / 3, 1 / 5), (0.0, 0.7)], deep=[(0.8, 0.1)]),
     wrong={"power": -1},
@@ -207,7 +207,7 @@ def bergman_limit(point: tuple[float, float], power: int = -2) -> Checks:
     n=Integers(2, 6),
     point=POINT,
     wrong={"n": [1]},
-    instances=10,
+    instances=20,
 )
 def holes_are_filled(n: int, point: Point) -> Checks:
     x, y = (coordinate / 3 for coordinate in point)

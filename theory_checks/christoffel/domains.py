@@ -10,8 +10,8 @@ from sympy.polys.orthopolys import gegenbauer_poly
 
 import cdsym as cd
 from cdsym.claims import Choice, Integers, Lists, Rationals, assume, claim, converges, equal
-from theory_checks.christoffel.families import COORDINATE, SQUARE, UNIFORM
-from theory_checks.sources import CLASSICAL
+from theory_checks.christoffel.families import COORDINATE, SQUARE
+from theory_checks.sources import CLASSICAL, XU
 from theory_checks.textbook import (
     HALF,
     Checks,
@@ -23,22 +23,25 @@ from theory_checks.textbook import (
     size,
 )
 
-INSIDE = Choice([(1 / 3, 1 / 5)], deep=[(0.1, 0.6), (0.25, 0.25)])
-OUTSIDE = Choice([(1.25, 0.5)], deep=[(-0.5, 1.5), (2.0, 2.0)])
+INSIDE = Choice([(1 / 3, 1 / 5), (0.3, 0.2, 0.25)], deep=[(0.1, 0.6), (0.25, 0.25)])
+OUTSIDE = Choice([(1.25, 0.5), (-0.5, 1.5)], deep=[(2.0, 2.0)])
 KAPPAS = Choice([HALF, 0, Rational(3, 2)], deep=[1, Rational(1, 3)])
-# Γ((d + 1)/2)/π^((d + 1)/2) for d = 2.
-CONSTANT = 1 / (2 * math.pi)
 
 
-def _interior_limit(mu: cd.Measure, x: tuple[float, float], ratio: float) -> Checks:
+def _constant(d: int) -> float:
+    """The constant c of the equilibrium densities of the ball and the simplex."""
+    return float(math.gamma((d + 1) / 2) / math.pi ** ((d + 1) / 2))
+
+
+def _interior_limit(mu: cd.Measure, x: Sequence[float], ratio: float) -> Checks:
     degrees = list(range(1, 161))
-    values = cd.christoffel_sequence(mu, x, degrees) * [size(n, 2) for n in degrees]
+    values = cd.christoffel_sequence(mu, x, degrees) * [size(n, mu.dim) for n in degrees]
     return converges(values, ratio, degrees, tolerance=0.03)
 
 
 @claim(
-    r"On the disk, $s(n) \Lambda_n \to f/\omega$ with "
-    r"$\omega = \frac{1}{2\pi \sqrt{1 - \|x\|^2}}$.",
+    r"On the ball, $s(n) \Lambda_n \to f/\omega$ with $\omega = c/\sqrt{1 - \|x\|^2}$ and "
+    r"$c = \Gamma(\frac{d+1}{2})/\pi^{(d+1)/2}$.",
     hypotheses=r"The density is $f \propto (1 - \|x\|^2)^a$.",
     source=CLASSICAL,
     expected="evidence",
@@ -46,14 +49,15 @@ def _interior_limit(mu: cd.Measure, x: tuple[float, float], ratio: float) -> Che
     x=INSIDE,
     wrong={"power": 0},
 )
-def density_in_the_ball(a: int, x: tuple[float, float], power: int = 1) -> Checks:
-    depth = 1 - x[0] ** 2 - x[1] ** 2
-    density, omega = (a + 1) * depth**a / math.pi, CONSTANT / math.sqrt(depth)
-    return _interior_limit(cd.Disk(exponent=a), x, density / omega**power)
+def density_in_the_ball(a: int, x: Sequence[float], power: int = 1) -> Checks:
+    d, depth = len(x), 1 - math.hypot(*x) ** 2
+    mass = math.pi ** (d / 2) * math.gamma(a + 1) / math.gamma(a + 1 + d / 2)
+    omega = _constant(d) / math.sqrt(depth)
+    return _interior_limit(cd.Ball(d, exponent=a), x, depth**a / mass / omega**power)
 
 
 @claim(
-    r"On the square, $s(n) \Lambda_n \to f/\omega$ with "
+    r"On the cube, $s(n) \Lambda_n \to f/\omega$ with "
     r"$\omega = \prod_i \frac{1}{\pi \sqrt{1 - x_i^2}}$.",
     hypotheses=r"The density is $f \propto (1 - x_1)^a$.",
     source=CLASSICAL,
@@ -62,27 +66,27 @@ def density_in_the_ball(a: int, x: tuple[float, float], power: int = 1) -> Check
     x=INSIDE,
     wrong={"power": 0},
 )
-def density_in_the_cube(a: int, x: tuple[float, float], power: int = 1) -> Checks:
+def density_in_the_cube(a: int, x: Sequence[float], power: int = 1) -> Checks:
     omega = math.prod(1 / (math.pi * math.sqrt(1 - t**2)) for t in x)
-    return _interior_limit(
-        cd.Product(cd.Jacobi(a, 0), UNIFORM), x, (1 - x[0]) ** a / 4 / omega**power
-    )
+    mu = cd.Product(cd.Jacobi(a, 0), cd.Box([(-1, 1)] * (len(x) - 1)))
+    return _interior_limit(mu, x, (1 - x[0]) ** a / 2 ** len(x) / omega**power)
 
 
 @claim(
-    r"On the triangle, $s(n) \Lambda_n \to f/\omega$ with "
-    r"$\omega = \frac{1}{2\pi \sqrt{x_1 x_2 x_3}}$.",
-    hypotheses=r"The density is $f \propto x_1^a$, and $x_3 = 1 - x_1 - x_2$.",
+    r"On the simplex, $s(n) \Lambda_n \to f/\omega$ with "
+    r"$\omega = c/\sqrt{x_1 \cdots x_{d+1}}$.",
+    hypotheses=r"The density is $f \propto x_1^a$, and $x_{d+1} = 1 - x_1 - \dots - x_d$.",
     source=CLASSICAL,
     expected="evidence",
     a=[0, 1],
     x=INSIDE,
     wrong={"power": 0},
 )
-def density_in_the_simplex(a: int, x: tuple[float, float], power: int = 1) -> Checks:
-    density = (a + 1) * (a + 2) * x[0] ** a
-    omega = CONSTANT / math.sqrt(x[0] * x[1] * (1 - sum(x)))
-    return _interior_limit(cd.Simplex(2, [a, 0, 0]), x, density / omega**power)
+def density_in_the_simplex(a: int, x: Sequence[float], power: int = 1) -> Checks:
+    d = len(x)
+    density = math.perm(a + d, d) * x[0] ** a
+    omega = _constant(d) / math.sqrt(math.prod(x) * (1 - sum(x)))
+    return _interior_limit(cd.Simplex(d, [a] + [0] * d), x, density / omega**power)
 
 
 GAUGES: dict[str, tuple[cd.Measure, Callable[[float, float], float]]] = {
@@ -95,7 +99,7 @@ GAUGES: dict[str, tuple[cd.Measure, Callable[[float, float], float]]] = {
 @claim(
     r"Outside, $p_n^{1/2n} \to t + \sqrt{t^2 - 1}$, where $t$ is $\|x\|$ for the ball, "
     r"$\max |x_i|$ for the cube and $\sum_{i \le d+1} |x_i|$ for the simplex.",
-    source="Siciak",
+    source=f"Siciak. {CLASSICAL}",
     expected="evidence",
     domain=list(GAUGES),
     x=OUTSIDE,
@@ -127,13 +131,13 @@ def _mean_gegenbauer(
     r"t \sqrt{1 - \|x\|^2} \sqrt{1 - \|y\|^2})$.",
     hypotheses=r"The weight is $(1 - \|x\|^2)^{\kappa - 1/2}$, $\lambda = \kappa + (d-1)/2 > 0$, "
     r"and $t$ has the density $\propto (1 - t^2)^{\kappa - 1}$.",
-    source="Xu",
+    source=XU,
     expected="exact",
     kappa=KAPPAS,
     n=Integers(0, 3, deep=5),
     pairs=Lists(Lists(Rationals("-1/2", "1/2"), 2), 1, 3),
     wrong={"factor": 2},
-    instances=15,
+    instances=30,
 )
 def xu_ball(kappa: Exact, n: int, pairs: list[Point], factor: int = 1) -> Checks:
     x, y = (sympy.Matrix(column) for column in zip(*pairs, strict=True))
@@ -153,14 +157,14 @@ def xu_ball(kappa: Exact, n: int, pairs: list[Point], factor: int = 1) -> Checks
     hypotheses=r"The weight is $\prod x_i^{\kappa_i - 1/2}$, "
     r"$\lambda = \sum \kappa_i + (d-1)/2 > 0$, and the $t_i$ are independent with densities "
     r"$\propto (1 - t^2)^{\kappa_i - 1}$.",
-    source="Xu",
+    source=XU,
     expected="exact",
     kappas=Lists(KAPPAS, 3),
     n=Integers(0, 3, deep=5),
     x=Lists(Rationals(0, HALF), 2),
     y=Lists(Rationals(0, HALF), 2),
     wrong={"factor": 1},
-    instances=15,
+    instances=30,
 )
 def xu_simplex(kappas: Point, n: int, x: Point, y: Point, factor: int = 2) -> Checks:
     order = sum(kappas) + HALF
@@ -182,7 +186,7 @@ def xu_simplex(kappas: Point, n: int, x: Point, y: Point, factor: int = 2) -> Ch
     n=Integers(0, 3, deep=5),
     x=Lists(COORDINATE, 2, 3),
     wrong={"degree": max},
-    instances=12,
+    instances=24,
 )
 def cube_by_legendre(n: int, x: Point, degree: Callable[[Sequence[int]], int] = sum) -> Checks:
     squares = [[(2 * k + 1) * sympy.legendre(k, t) ** 2 for k in range(n + 1)] for t in x]
@@ -193,7 +197,7 @@ def cube_by_legendre(n: int, x: Point, degree: Callable[[Sequence[int]], int] = 
 
 @claim(
     r"On the boundary of the uniform ball, $p_n = \binom{n+d+1}{n} + \binom{n+d}{n-1}$.",
-    source="Xu",
+    source=XU,
     expected="exact",
     n=Integers(1, 6, deep=20),
     d=Integers(1, 3, deep=4),
@@ -206,7 +210,7 @@ def boundary_of_the_ball(n: int, d: int, second: int = 1) -> Checks:
 
 @claim(
     r"At a vertex of the uniform simplex, $p_n = s(n)^2$.",
-    source="Xu",
+    source=XU,
     expected="exact",
     n=Integers(0, 5, deep=12),
     d=Integers(1, 3, deep=4),

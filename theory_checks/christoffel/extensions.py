@@ -40,14 +40,14 @@ NUDGE = Rational(1, 10**30)
     slope=COORDINATE,
     radius=[1, HALF],
     wrong={"factor": 1 + NUDGE},
-    instances=12,
+    instances=24,
 )
 def spectral_form(mu: cd.Measure, n: int, slope: Exact, radius: Exact, factor: Exact = 1) -> Checks:
     x = [radius * c for c in on_circle(slope)]
     value = factor * cd.CDKernel(mu, n).christoffel(x)
     matrix, outer = cd.moment_matrix(mu, n).matrix, monomials(x, n) * monomials(x, n).T
-    yield holds(is_semidefinite(matrix - value * outer), "feasible")
-    yield holds(not is_semidefinite(matrix - (value + NUDGE) * outer), "greatest")
+    yield holds(is_semidefinite(matrix - value * outer), "feasible", exact=True)
+    yield holds(not is_semidefinite(matrix - (value + NUDGE) * outer), "greatest", exact=True)
 
 
 @claim(
@@ -58,7 +58,7 @@ def spectral_form(mu: cd.Measure, n: int, slope: Exact, radius: Exact, factor: E
     n=Integers(1, 4, deep=8),
     x=COORDINATE,
     wrong={"power": -1},
-    instances=10,
+    instances=20,
 )
 def pencil_eigenvalue(mu: cd.Measure, n: int, x: Exact, power: int = 1) -> Checks:
     pencil = solve(cd.moment_matrix(mu, n).matrix, monomials([x], n) * monomials([x], n).T)
@@ -159,7 +159,7 @@ def quadratic_module(g: Exact, n: int, x: Exact, factor: Exact = 1) -> Checks:
     n=Integers(1, 4, deep=8),
     x=COORDINATE,
     wrong={"factor": 1 + NUDGE},
-    instances=10,
+    instances=20,
 )
 def quadratic_module_dual(n: int, x: Exact, factor: Exact = 1) -> Checks:
     def is_feasible(level: Exact) -> bool:
@@ -172,7 +172,7 @@ def quadratic_module_dual(n: int, x: Exact, factor: Exact = 1) -> Checks:
     value = (
         factor * cd.christoffel_like(UNIFORM, x, cd.cones.QuadraticModule([1 - X**2], 2 * n)).value
     )
-    return holds(is_feasible(value) and not is_feasible(value + NUDGE))
+    return holds(is_feasible(value) and not is_feasible(value + NUDGE), exact=True)
 
 
 @claim(
@@ -212,7 +212,7 @@ def handelman(m: int, x: Exact, lack: int = 0) -> Checks:
     n=Integers(2, 5, deep=10),
     data=Lists(POINT, 1, 3),
     wrong={"shift": 1},
-    instances=12,
+    instances=24,
 )
 def several_points(mu: cd.Measure, n: int, data: list[Point], shift: int = 0) -> Checks:
     points, y = [x for x, _ in data], Matrix([value for _, value in data])
@@ -220,4 +220,5 @@ def several_points(mu: cd.Measure, n: int, data: list[Point], shift: int = 0) ->
     conditions = design_matrix([[x] for x in points], n + shift).T
     least, _ = least_quadratic(cd.moment_matrix(mu, n + shift).matrix, conditions, y)
     yield equal(inverse_form(cd.CDKernel(mu, n).matrix(points), y), least)
+    yield equal(cd.multipoint_christoffel(mu, n, points, list(y)).value, least, "minimum")
     yield equal((y.T * cd.cones.matrix_christoffel(mu, n, points) * y)[0], least, "matrix function")

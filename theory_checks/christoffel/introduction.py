@@ -38,7 +38,7 @@ def number_of_monomials(n: int, d: int, shift: int = 0) -> Checks:
     cloud=Lists(POINT, 1, 4),
     n=Integers(1, 3),
     wrong={"cloud": Lists(POINT, 2), "n": [2]},
-    instances=20,
+    instances=30,
 )
 def design_matrix_as_printed(cloud: list[Point], n: int) -> Checks:
     rows = design_matrix(cloud[:n], n)
@@ -55,7 +55,7 @@ def design_matrix_as_printed(cloud: list[Point], n: int) -> Checks:
     n=Integers(0, 2, deep=4),
     x=POINT,
     wrong={"lost": 1},
-    instances=15,
+    instances=30,
 )
 def design_matrix_corrected(cloud: list[Point], n: int, x: Point, lost: int = 0) -> Checks:
     rows = design_matrix(cloud, n)
@@ -78,7 +78,7 @@ def _mean_of_products(points: list[Point]) -> Matrix:
     expected="refuted",
     cloud=Lists(POINT, 1, 4),
     wrong={"cloud": Lists(POINT, 1)},
-    instances=20,
+    instances=30,
 )
 def empirical_measure_as_printed(cloud: list[Point]) -> Checks:
     printed = cd.Empirical([cloud[0]] * len(cloud))
@@ -92,7 +92,7 @@ def empirical_measure_as_printed(cloud: list[Point]) -> Checks:
     expected="exact",
     cloud=Lists(POINT, 1, 6, deep=20),
     wrong={"normalize": False},
-    instances=15,
+    instances=30,
 )
 def empirical_measure_corrected(cloud: list[Point], normalize: bool = True) -> Checks:
     measure = cd.Empirical(cloud, normalize=normalize)
@@ -115,7 +115,7 @@ def _mean_over_box(point: Point, n: int, width: int) -> Matrix:
     n=Integers(0, 2),
     point=POINT,
     wrong={"n": [0]},
-    instances=10,
+    instances=20,
 )
 def moment_integral_as_printed(n: int, point: Point) -> Checks:
     return equal(cd.moment_matrix(cd.Box([(0, 1), (0, 1)]), n).matrix, _mean_over_box(point, n, 1))

@@ -22,7 +22,7 @@ from cdsym.claims import (
     less,
 )
 from theory_checks.christoffel.families import COORDINATE, IN_PLANE, ON_LINE, POINT, SQUARE
-from theory_checks.sources import DISINTEGRATION, PELL
+from theory_checks.sources import DISINTEGRATION, MODIFIED, PELL
 from theory_checks.textbook import (
     HALF,
     Checks,
@@ -50,12 +50,29 @@ NESTEROV = f"Nesterov; see {DISINTEGRATION}"
     source=NESTEROV,
     expected="evidence",
     mu=ON_LINE,
-    c=Choice([2], deep=[1, HALF]),
+    c=Choice([2, 1], deep=[HALF]),
     wrong={"power": 0},
 )
 def inverse_problem(mu: cd.Measure, c: Exact, power: int = 1) -> Checks:
     found = cd.cones.inverse_christoffel(c * cd.CDKernel(mu, 2).polynomial(), precision="float")
     return equal(found.matrix, cd.moment_matrix(mu, 2).matrix / c**power)
+
+
+@claim(
+    r"A polynomial that is given without a measure, such as $q = 1 + x^4$, also has such a matrix: "
+    r"a definite Hankel matrix with $v^T M^{-1} v = q$.",
+    source=NESTEROV,
+    expected="certified",
+    q=Choice([1 + X**4, 1 + X + X**2, 4 + X**4], deep=[1 + X**2 + X**4]),
+    wrong={"factor": 2},
+)
+def inverse_of_a_polynomial(q: Exact, factor: int = 1) -> Checks:
+    n = sympy.degree(q) // 2
+    found = cd.cones.inverse_christoffel(q, precision="exact").matrix
+    moments = [*found[0, :], *found[1:, n]]
+    hankel = factor * Matrix(n + 1, n + 1, lambda j, k: moments[j + k])
+    yield greater([hankel[:k, :k].det() for k in range(1, n + 2)], 0, "leading minors")
+    yield equal(monomials([X], n).dot(hankel.inv() * monomials([X], n)), q)
 
 
 @claim(
@@ -65,7 +82,7 @@ def inverse_problem(mu: cd.Measure, c: Exact, power: int = 1) -> Checks:
     mu=ON_LINE,
     step=Rationals(-1, 1),
     wrong={"start": HALF},
-    instances=20,
+    instances=30,
 )
 def largest_determinant(mu: cd.Measure, step: Exact, start: Exact = 0) -> Checks:
     # Adding this changes the Gram matrix, but not its polynomial.
@@ -100,7 +117,7 @@ def no_measure_need_exist(mixed: int = 2) -> Checks:
     n=Integers(1, 2, deep=4),
     point=POINT,
     wrong={"power": 2},
-    instances=6,
+    instances=12,
 )
 def disintegration(mu: cd.Measure, n: int, point: Point, power: int = 1) -> Checks:
     (x, y), marginal = point, cd.CDKernel(mu.pushforward([X]), n)
@@ -117,7 +134,7 @@ def disintegration(mu: cd.Measure, n: int, point: Point, power: int = 1) -> Chec
     expected="exact",
     x=COORDINATE,
     wrong={"spread": 0},
-    instances=5,
+    instances=10,
 )
 def not_the_conditional_law(x: Exact, spread: int = 1) -> Checks:
     nu = cd.cones.disintegrate(SQUARE, 1, x, precision="exact").conditional.measure
@@ -174,7 +191,7 @@ def pell_identity(domain: tuple[cd.Measure, list[Exact]], n: int) -> Checks:
     r"With $v$ averaged over a cube $B$ of side $\epsilon$, $\epsilon^{-d} \tilde{\Lambda}_n$ "
     "decreases to the harmonic mean of the density on $B$, with no equilibrium density.",
     hypotheses=r"The density is $(1 + x)/2$ on $[-1, 1]$, and $B$ lies inside.",
-    source="Lasserre",
+    source=MODIFIED,
     expected="evidence",
     cube=Choice([(Rational(-2, 5), 1), (0, HALF)], deep=[(HALF, HALF)]),
     wrong={"harmonic": False},

@@ -20,8 +20,17 @@ from cdsym.claims import (
     rate,
 )
 from theory_checks.christoffel.families import COORDINATE, ON_LINE, UNIFORM
-from theory_checks.sources import CLASSICAL
-from theory_checks.textbook import HALF, Checks, Exact, X, doublings, integral, kernel_by_inversion
+from theory_checks.sources import CLASSICAL, LUBINSKY, MATE, STAHL
+from theory_checks.textbook import (
+    HALF,
+    Checks,
+    Exact,
+    X,
+    doublings,
+    integral,
+    kernel_by_inversion,
+    sum_over_zeros,
+)
 
 EXPONENTS = Choice(
     [(0, 0), (-HALF, -HALF), (2, HALF)], deep=[(HALF, HALF), (1, 3), (Rational(-1, 3), 0)]
@@ -96,18 +105,16 @@ def confluent_formula(mu: cd.Measure, n: int, sign: int = -1) -> Checks:
     wrong={"excess": 1},
 )
 def gauss_rule(mu: cd.Measure, n: int, excess: int = 0) -> Checks:
-    # The sum of q over the zeros of P is the coefficient of x^n in q·P′ mod P.
     nodal = sympy.Poly(_monic(mu, n + 1)[0][-1], X, domain="QQ")
     weight = sympy.Poly(cd.CDKernel(mu, n).polynomial(), X, domain="QQ").invert(nodal)
     for k in range(2 * n + 2 + excess):
-        total = (weight * nodal.diff() * sympy.Poly(X**k, X)).rem(nodal).nth(n)
-        yield equal(total, integral(X**k, mu), f"moment {k}")
+        yield equal(sum_over_zeros(weight * X**k, nodal), integral(X**k, mu), f"moment {k}")
 
 
 @claim(
     r"$(n + 1) \Lambda_n(x) \to \pi w(x) \sqrt{1 - x^2}$.",
     hypotheses="The density $w$ is positive a.e. on $[-1, 1]$, and continuous and positive at $x$.",
-    source="Máté, Nevai and Totik",
+    source=MATE,
     expected="evidence",
     exponents=EXPONENTS,
     x=Rationals("-9/10", "9/10"),
@@ -126,10 +133,10 @@ def density_limit(
     r"$\frac{K_n(x + a/\rho, x + b/\rho)}{p_n(x)} \to \frac{\sin \pi(a - b)}{\pi(a - b)}$, where "
     r"$\rho = w(x) p_n(x)$.",
     hypotheses="The density $w$ is positive a.e. on $[-1, 1]$, and continuous and positive at $x$.",
-    source=CLASSICAL,
+    source=LUBINSKY,
     expected="evidence",
     exponents=EXPONENTS,
-    shifts=Choice([(0.5, 0.0)], deep=[(1.25, -0.25), (0.1, 0.4)]),
+    shifts=Choice([(0.5, 0.0), (1.25, -0.25)], deep=[(0.1, 0.4)]),
     wrong={"stretch": 1.05},
 )
 def sine_law(
@@ -178,7 +185,7 @@ def endpoint_order(exponents: tuple[Exact, Exact], offset: int = 2) -> Checks:
     source=CLASSICAL,
     expected="evidence",
     exponents=EXPONENTS,
-    places=Choice([(2, 1)], deep=[(3, 2), (5, 1)]),
+    places=Choice([(2, 1), (3, 2)], deep=[(5, 1)]),
     wrong={"base": 3},
 )
 def bessel_law(exponents: tuple[Exact, Exact], places: tuple[int, int], base: int = 4) -> Checks:
@@ -191,14 +198,14 @@ def bessel_law(exponents: tuple[Exact, Exact], places: tuple[int, int], base: in
         return float(kernel(1 - u**2 / (2 * n**2), 1 - t**2 / (2 * n**2)) / kernel.diagonal(1.0))
 
     return converges(
-        rescaled, constant * cross / (2 * (u * t) ** a * (u**2 - t**2)), doublings(32, 256)
+        rescaled, constant * cross / (2 * (u * t) ** a * (u**2 - t**2)), doublings(128, 1024)
     )
 
 
 @claim(
     r"Outside $[-1, 1]$, $p_n(x)^{1/2n} \to |x| + \sqrt{x^2 - 1}$.",
     hypotheses="The measure is regular, with support $[-1, 1]$.",
-    source="Stahl and Totik",
+    source=STAHL,
     expected="evidence",
     exponents=EXPONENTS,
     x=Choice([Rational(5, 4), -2], deep=[Rational(11, 10), 7]),
@@ -228,6 +235,18 @@ def atoms(x: Exact, mass: Exact, share: Exact = 1) -> Checks:
     yield converges(values, share * mass, degrees, tolerance=0.06)
 
 
+@claim(
+    r"For $\mu = (U + \delta_1)/2$, $\Lambda_n(1) = 1/2 + 1/(2 (n + 1)^2)$.",
+    source=CLASSICAL,
+    expected="exact",
+    n=Integers(0, 10, deep=40),
+    wrong={"power": 1},
+)
+def atom_at_the_end(n: int, power: int = 2) -> Checks:
+    mu = cd.Mixture([(1, UNIFORM), (1, cd.Empirical([1]))])
+    return equal(cd.CDKernel(mu, n).christoffel(1), HALF + HALF / (n + 1) ** power)
+
+
 def _p_at_i(mu: cd.Measure, n: int) -> list[Exact]:
     """p_1(i) … p_n(i)."""
     on_real_axis = cd.Product(mu, cd.Empirical([0]))
@@ -239,7 +258,7 @@ def _p_at_i(mu: cd.Measure, n: int) -> list[Exact]:
     r"$\sum_k |P_k(i)|^2$ over the Stieltjes–Wigert polynomials.",
     source=CLASSICAL,
     expected="evidence",
-    r=Choice([2], deep=[3, 5]),
+    r=Choice([2, 3], deep=[5]),
     wrong={"terms": 3},
 )
 def indeterminate_moments(r: int, terms: int = 40) -> Checks:

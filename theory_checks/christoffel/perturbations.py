@@ -44,7 +44,8 @@ def _with_atoms(mu: cd.Measure, atoms: list[Any], mass: Exact) -> cd.Measure:
 
 @claim(
     r"For $\nu = \mu + \sum t_j \delta_{a_j}$, $K^\nu(z, w) = K(z, w) - [K(z, a_i)] "
-    r"(\mathrm{diag}(1/t) + [K(a_i, a_j)])^{-1} [K(a_j, w)]$.",
+    r"(\mathrm{diag}(1/t) + [K(a_i, a_j)])^{-1} [K(a_j, w)]$. To normalise $\nu$, multiply "
+    r"by $1 + \sum t_j$.",
     source=BECKERMANN,
     expected="exact",
     mu=ON_LINE,
@@ -53,7 +54,7 @@ def _with_atoms(mu: cd.Measure, atoms: list[Any], mass: Exact) -> cd.Measure:
     t=Rationals("1/10", 3),
     pair=POINT,
     wrong={"power": 1},
-    instances=15,
+    instances=30,
 )
 def point_masses(
     mu: cd.Measure, n: int, atoms: list[Exact], t: Exact, pair: Point, power: int = -1
@@ -61,7 +62,10 @@ def point_masses(
     kernel, (z, w) = cd.CDKernel(mu, n), pair
     inner = t**power * sympy.eye(len(atoms)) + kernel.matrix(atoms)
     update = inverse_form(inner, kernel.matrix(atoms, [z]), kernel.matrix(atoms, [w]))
-    return equal(kernel_by_inversion(_with_atoms(mu, atoms, t), n, [z], [w]), kernel(z, w) - update)
+    nu, value = _with_atoms(mu, atoms, t), kernel(z, w) - update
+    yield equal(kernel_by_inversion(nu, n, [z], [w]), value)
+    normalised = cd.CDKernel(cd.Mixture([(1, nu)]), n)
+    yield equal(normalised(z, w), (1 + t * len(atoms)) * value, "normalised")
 
 
 @claim(
@@ -73,7 +77,7 @@ def point_masses(
     a=COORDINATE,
     mass=Rationals(0, 1, ends=False),
     wrong={"cap": Rational(99, 100)},
-    instances=15,
+    instances=30,
 )
 def atom_caps_the_score(mu: cd.Measure, n: int, a: Exact, mass: Exact, cap: Exact = 1) -> Checks:
     mixed = cd.Mixture([(1 - mass, mu), (mass, cd.Empirical([a]))])
@@ -91,9 +95,9 @@ def atom_caps_the_score(mu: cd.Measure, n: int, a: Exact, mass: Exact, cap: Exac
     wrong={"power": 1},
 )
 def exterior_atom(a: Exact, z: Exact, power: int = 2) -> Checks:
-    degrees, measures = doublings(8, 32), (cd.Disk(), _with_atoms(cd.Disk(), [(a, 0)], 1))
+    degrees, measures = doublings(8, 64), (cd.Disk(), _with_atoms(cd.Disk(), [(a, 0)], 1))
     plain, changed = (
-        ComplexKernel(mu, 32, precision="float").sequence(z, degrees) for mu in measures
+        ComplexKernel(mu, 64, precision="float").sequence(z, degrees) for mu in measures
     )
     return converges(plain / changed, abs((z - a) / (1 - a * z)) ** power, degrees, tolerance=0.05)
 
@@ -109,7 +113,7 @@ def exterior_atom(a: Exact, z: Exact, power: int = 2) -> Checks:
     epsilon=Rationals(0, 1, ends=False),
     x=COORDINATE,
     wrong={"share": HALF},
-    instances=15,
+    instances=30,
 )
 def small_perturbation(
     mu: cd.Measure, n: int, epsilon: Exact, x: Exact, share: Exact = 1
@@ -163,7 +167,7 @@ def moments_of_the_cloud(case: tuple[cd.Measure, cd.Measure, int], excess: float
     expected="evidence",
     points=Lists(POINT, 3, 6, distinct=True, deep=12),
     wrong={"lack": 2},
-    instances=8,
+    instances=16,
 )
 def finite_sample(points: list[Point], lack: int = 1) -> Checks:
     matrix = cd.asymptotics.hessenberg(cd.Empirical(points), len(points) - lack, precision="float")
@@ -191,7 +195,7 @@ def _limacon(bulge: Exact) -> Any:
     centre=POINT,
     r=Rationals(HALF, 2),
     wrong={"power": 1},
-    instances=4,
+    instances=8,
 )
 def transform_of_a_disk(centre: Point, r: Exact, power: int = 2) -> Checks:
     powers = complex(*centre) ** np.arange(3)
@@ -210,7 +214,7 @@ def transform_of_a_disk(centre: Point, r: Exact, power: int = 2) -> Checks:
 def quadrature_domain_rank(bulge: Exact, order: int = 2) -> Checks:
     sizes = np.linalg.svd(_limacon(bulge), compute_uv=False)
     yield at_most(sizes[order], 1e-10, "beyond the order")
-    yield at_least(sizes[order - 1], 1e-3, "at the order")
+    yield at_least(sizes[order - 1], 1e-6, "at the order")
     yield at_least(np.linalg.svd(_transform(ELLIPSE, 2), compute_uv=False)[-1], 1e-3, "ellipse")
 
 

@@ -43,7 +43,7 @@ def law_of_large_numbers(mu: cd.Measure, order: float = -0.5) -> Checks:
     expected="exact",
     cloud=Lists(POINT, 2, 5, distinct=True, deep=8),
     wrong={"lack": 2},
-    instances=15,
+    instances=30,
 )
 def interpolation_regime(cloud: list[Point], lack: int = 1) -> Checks:
     return equal(cd.CDKernel(cloud, len(cloud) - lack).diagonal(cloud), len(cloud))
@@ -101,7 +101,7 @@ def _on_sphere(count: int, seed: int) -> list[Point]:
     count=Integers(1, 20),
     seed=SEEDS,
     wrong={"extra": 1},
-    instances=15,
+    instances=30,
 )
 def rank_of_a_sample(n: int, count: int, seed: int, extra: int = 0) -> Checks:
     return equal(

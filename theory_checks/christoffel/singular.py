@@ -107,7 +107,7 @@ def mean_is_the_rank(surface: tuple[cd.Measure, Exact], n: int, full: bool = Fal
     n=Integers(1, 4, deep=8),
     slopes=POINT,
     wrong={"ring": True},
-    instances=10,
+    instances=20,
 )
 def constant_on_the_variety(n: int, slopes: Point, ring: bool = False) -> Checks:
     yield equal(cd.CDKernel(cd.Sphere(), n).diagonal(on_sphere(*slopes)), (n + 1) ** 2, "sphere")
@@ -124,7 +124,7 @@ def constant_on_the_variety(n: int, slopes: Point, ring: bool = False) -> Checks
     n=Integers(1, 4),
     x=Lists(COORDINATE, 3),
     wrong={"delay": 1},
-    instances=25,
+    instances=30,
 )
 def zero_off_the_variety(
     surface: tuple[cd.Measure, Exact], n: int, x: Point, delay: int = 0
@@ -132,7 +132,23 @@ def zero_off_the_variety(
     mu, equation = surface
     assume(equation.subs(zip((X, Y, Z), x, strict=True)) != 0)
     vanishes = cd.CDKernel(mu, n).christoffel(x[: mu.dim]) == 0
-    return holds(vanishes == (n >= sympy.total_degree(equation) + delay))
+    return holds(vanishes == (n >= sympy.total_degree(equation) + delay), exact=True)
+
+
+@claim(
+    r"Off the flat torus in $\mathbb{R}^4$, which takes two equations of degree 2, "
+    r"$\Lambda_n = 0$ for $n \ge 2$, also where one of them holds.",
+    source=SOURCE,
+    expected="exact",
+    n=Integers(2, 4),
+    slope=COORDINATE,
+    rest=POINT,
+    wrong={"n": [1]},
+    instances=20,
+)
+def zero_off_the_flat_torus(n: int, slope: Exact, rest: Point) -> Checks:
+    assume(rest[0] ** 2 + rest[1] ** 2 != 1)
+    return equal(cd.CDKernel(cd.FlatTorus(), n).christoffel((*on_circle(slope), *rest)), 0)
 
 
 @claim(
@@ -142,7 +158,7 @@ def zero_off_the_variety(
     n=Integers(2, 3),
     slopes=POINT,
     wrong={"radius": 2},
-    instances=6,
+    instances=12,
 )
 def pseudo_inverse_on_the_variety(n: int, slopes: Point, radius: int = 1) -> Checks:
     mu, x = cd.Circle().weighted(2 + X), [radius * c for c in on_circle(slopes[0])]
@@ -171,7 +187,7 @@ def pseudo_inverse_off_the_variety(x: Point, c: int) -> Checks:
     expected="exact",
     halves=Lists(Integers(0, 2, deep=4), 3),
     wrong={"tilt": 0},
-    instances=10,
+    instances=20,
 )
 def area_of_the_ring_torus(halves: list[int], tilt: int = 1) -> Checks:
     cosine, sine, out, up = cd.FlatTorus().variables

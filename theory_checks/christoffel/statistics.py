@@ -6,7 +6,7 @@ from sympy import Matrix, Rational
 
 import cdsym as cd
 from cdsym.claims import Integers, Lists, assume, at_least, at_most, claim, equal, holds, note
-from theory_checks.christoffel.families import CLOUD, POINT, SQUARE, UNIFORM
+from theory_checks.christoffel.families import CLOUD, POINT, SQUARE
 from theory_checks.sources import BOOK, KIEFER
 from theory_checks.textbook import (
     HALF,
@@ -20,9 +20,11 @@ from theory_checks.textbook import (
     monomials,
     rank,
     solve,
+    sum_over_zeros,
 )
 
 SOURCE = f"The subject of {BOOK}, chapter 7"
+CASE = f"A case of {KIEFER}"
 
 
 def _fitting_matrix(cloud: list[Point], n: int) -> Matrix:
@@ -39,7 +41,7 @@ def _fitting_matrix(cloud: list[Point], n: int) -> Matrix:
     cloud=CLOUD,
     x=POINT,
     wrong={"lost": 1},
-    instances=15,
+    instances=30,
 )
 def mahalanobis_distance(cloud: list[Point], x: Point, lost: int = 0) -> Checks:
     ones = sympy.ones(len(cloud), 1)
@@ -57,7 +59,7 @@ def mahalanobis_distance(cloud: list[Point], x: Point, lost: int = 0) -> Checks:
     cloud=CLOUD,
     n=Integers(1, 2),
     wrong={"lost": 1},
-    instances=10,
+    instances=20,
 )
 def leverage(cloud: list[Point], n: int, lost: int = 0) -> Checks:
     hat = design_matrix(cloud, n) * _fitting_matrix(cloud, n)
@@ -75,7 +77,7 @@ def leverage(cloud: list[Point], n: int, lost: int = 0) -> Checks:
     n=Integers(1, 2),
     x=POINT,
     wrong={"power": 2},
-    instances=10,
+    instances=20,
 )
 def predictive_variance(cloud: list[Point], n: int, x: Point, power: int = 1) -> Checks:
     influence = monomials(x, n).T * _fitting_matrix(cloud, n)
@@ -90,7 +92,7 @@ def predictive_variance(cloud: list[Point], n: int, x: Point, power: int = 1) ->
     cloud=CLOUD,
     n=Integers(1, 2),
     wrong={"lost": 0},
-    instances=10,
+    instances=20,
 )
 def leave_one_out(cloud: list[Point], n: int, lost: int = 1) -> Checks:
     own = monomials(cloud[0], n).dot(_fitting_matrix(cloud, n)[:, 0])
@@ -120,17 +122,17 @@ def kiefer_wolfowitz(outer: list[int], inner: int, level: int = 3) -> Checks:
     determinant = cd.moment_matrix(design, 2).matrix.det()
     yield at_least(peak, level, "maximum")
     yield at_most(determinant, "4/27", "determinant")
-    yield holds((peak == level) == (determinant == Rational(4, 27)), "equivalence")
+    yield holds((peak == level) == (determinant == Rational(4, 27)), "equivalence", exact=True)
 
 
 @claim(
     r"The step $w_i \leftarrow w_i p_n(x_i)/s(n)$ keeps the mass 1 and never lowers $\det M$.",
-    source=KIEFER,
+    source=SOURCE,
     expected="exact",
     counts=Lists(Integers(1, 9), 4, 7, deep=12),
     n=Integers(1, 3),
     wrong={"excess": 1},
-    instances=12,
+    instances=24,
 )
 def multiplicative_step(counts: list[int], n: int, excess: int = 0) -> Checks:
     grid = list(range(len(counts)))
@@ -146,23 +148,24 @@ def multiplicative_step(counts: list[int], n: int, excess: int = 0) -> Checks:
 
 
 @claim(
-    r"On $[-1, 1]$ the D-optimal design has equal weights at the zeros of $(1 - x^2) L_n'$.",
-    source=KIEFER,
-    expected="evidence",
-    n=Integers(1, 4, deep=9),
+    r"On $[-1, 1]$ the D-optimal design has equal weights at the zeros of $(1 - x^2) L_n'$: it has "
+    r"$p_n = n + 1 - (1 - x^2) L_n'^2/n$, which is at most $s(n)$, with equality on its support.",
+    source=CASE,
+    expected="exact",
+    n=Integers(1, 8, deep=20),
     wrong={"family": sympy.chebyshevt},
 )
 def design_on_the_interval(n: int, family: Exact = sympy.legendre) -> Checks:
-    design = cd.optimal_design(UNIFORM, n)
-    zeros = sympy.Poly((1 - X**2) * family(n, X).diff(X), X).nroots()
-    yield equal(np.sort(np.ravel(design.points)), list(map(float, zeros)), "points")
-    yield equal(design.weights, Rational(1, n + 1), "weights")
+    slope = family(n, X).diff(X)
+    nodal = sympy.Poly((1 - X**2) * slope, X, domain="QQ")
+    design = cd.Moments([sum_over_zeros(X**k, nodal) / (n + 1) for k in range(2 * n + 1)])
+    return equal(cd.CDKernel(design, n).polynomial(), n + 1 - (1 - X**2) * slope**2 / n)
 
 
 @claim(
     r"At degree 2 the D-optimal design of the disk puts 1/6 at the centre and 5/6 on the circle: "
     r"$6 - p_2$ is a positive multiple of $r^2 (1 - r^2)$.",
-    source=KIEFER,
+    source=CASE,
     expected="exact",
     wrong={"parts": 5},
 )
@@ -175,7 +178,7 @@ def design_on_the_disk(parts: int = 6) -> Checks:
 @claim(
     r"At degree 2 the D-optimal design of the triangle puts 1/6 at each vertex and each midpoint "
     r"of an edge: $p_2 \le 6$ on the triangle.",
-    source=KIEFER,
+    source=CASE,
     expected="exact",
     shares=Lists(Integers(0, 20), 3),
     wrong={"cut": Rational(2, 5)},
@@ -190,7 +193,7 @@ def design_on_the_triangle(shares: list[int], cut: Exact = HALF) -> Checks:
 @claim(
     r"At degree 2 the D-optimal design of the square puts 0.145791 at each corner, 0.080161 at the "
     r"midpoint of each edge and 0.096193 at the centre.",
-    source=KIEFER,
+    source=CASE,
     expected="evidence",
     wrong={"masses": (0.111111,) * 3},
 )

@@ -127,7 +127,7 @@ def level_set_mass(case: tuple[int, float]) -> Checks:
     hypotheses=r"$S = [-1, 1]$ and $\delta_n = n^{-a}$.",
     source=LASSERRE_PAUWELS,
     expected="evidence",
-    a=Choice([0.5], deep=[0.25]),
+    a=Choice([0.5], deep=[0.75]),
     wrong={"a": [0.0]},
 )
 def level_set_corrected(a: float) -> Checks:

@@ -78,7 +78,7 @@ def first_as_stated(r: int, m: int) -> Checks:
     mean = _mean_of_cosine(multiple * m)
     energy = cd.kernels.Formula(sympy.cos(m * sympy.pi * T)).energy(UNIT, precision="exact")
     outside = energy == 0 and mean == 0
-    return holds(not (outside and _is_indeterminate(r)), "the implication")
+    return holds(not (outside and _is_indeterminate(r)), "the implication", exact=True)
 
 
 @claim(
@@ -162,7 +162,9 @@ def _has_constant_potential(m: int, uniform: bool) -> bool:
     wrong={"m": [2]},
 )
 def second_as_stated(m: int) -> Checks:
-    return holds(not _has_constant_potential(m, uniform=False), "the potential is not constant")
+    return holds(
+        not _has_constant_potential(m, uniform=False), "the potential is not constant", exact=True
+    )
 
 
 @claim(
@@ -192,25 +194,46 @@ def second_repaired(kernel: Any) -> Checks:
     wrong={"m": [1, 3]},
 )
 def third_as_stated(m: int) -> Checks:
-    return holds(not _has_constant_potential(m, uniform=True), "the potential of U is not constant")
+    return holds(
+        not _has_constant_potential(m, uniform=True),
+        "the potential of U is not constant",
+        exact=True,
+    )
 
 
 @claim(
     r"The uniform measure is optimal on a circle or a sphere, whether $\psi(0)$ is finite or not: "
     "its potential is constant.",
+    hypotheses=r"The constant is $e^{-2} I_0(2)$ for $e^{-t^2}$ on the circle, and 1 for $1/t$ on "
+    "the sphere.",
     source=CORRECTED,
     expected="evidence",
     case={
-        "Gaussian, circle": (cd.kernels.Gaussian(1), cd.Circle()),
-        "Riesz, sphere": (cd.kernels.Riesz(1), cd.Sphere()),
+        "Gaussian, circle": (cd.kernels.Gaussian(1), cd.Circle(), sympy.besseli(0, 2) / sympy.E**2),
+        "Riesz, sphere": (cd.kernels.Riesz(1), cd.Sphere(), 1),
     },
     slope=[0, HALF],
-    wrong={"case": {"Gaussian, disk": (cd.kernels.Gaussian(1), cd.Disk())}},
+    wrong={"radius": Rational(11, 10)},
 )
-def third_on_spheres(case: tuple[Any, cd.Measure], slope: Exact) -> Checks:
-    kernel, mu = case
-    x = [*on_circle(sympy.S(slope)), 0][: mu.dim]
-    return equal(kernel.potential(mu, x, precision="float"), kernel.energy(mu, precision="float"))
+def third_on_spheres(
+    case: tuple[Any, cd.Measure, Exact], slope: Exact, radius: Exact = 1
+) -> Checks:
+    kernel, mu, constant = case
+    x = [radius * c for c in (*on_circle(sympy.S(slope)), 0)[: mu.dim]]
+    return equal([kernel.potential(mu, x, "float"), kernel.energy(mu, "float")], constant)
+
+
+@claim(
+    r"Nor does infinite rank save conjectures 2 to 4: $\psi = \exp(\cos 2 \pi t)$ is analytic and "
+    r"has every frequency, yet $P_U = I_0(1)$ on all of $[0, 1]$.",
+    source=CORRECTED,
+    expected="evidence",
+    x=Choice([0, Rational(1, 3), HALF], deep=[Rational(9, 10)]),
+    wrong={"m": 1},
+)
+def periodic_of_infinite_rank(x: Exact, m: int = 2) -> Checks:
+    kernel = cd.kernels.Formula(sympy.exp(sympy.cos(m * sympy.pi * T)))
+    return equal(kernel.potential(UNIT, x, precision="float"), sympy.besseli(0, 1))
 
 
 @claim(
@@ -237,7 +260,7 @@ def third_repaired(shape: Shape, scale: Exact, d: int, place: Exact = 0) -> Chec
     wrong={"m": [1, 3]},
 )
 def fourth_as_stated(m: int) -> Checks:
-    return holds(not _has_constant_potential(m, uniform=True), "U is not a minimiser")
+    return holds(not _has_constant_potential(m, uniform=True), "U is not a minimiser", exact=True)
 
 
 @claim(
@@ -276,7 +299,7 @@ def fourth_fails_if_regular(x: Exact, a: Exact = HALF / 2) -> Checks:
     source=EXPLORES,
     expected="evidence",
     shape=SMOOTH,
-    scale=Choice([Rational(1, 5)], deep=[1, Rational(1, 10)]),
+    scale=Choice([Rational(1, 5), 1], deep=[Rational(1, 10)]),
     d=[1, 2],
     wrong={
         "shape": {

@@ -131,7 +131,7 @@ def variance_ratio(loadings: list[Point], power: int = 2) -> Checks:
     ratio = cd.olse(kernel).variance / cd.blue(kernel).variance
     yield equal(ratio, sum(matrix) * sum(solve(matrix, ones)) / len(ones) ** power)
     yield at_least(ratio, 1)
-    yield holds((ratio == 1) == (len(set(matrix * ones)) == 1), "case of equality")
+    yield holds((ratio == 1) == (len(set(matrix * ones)) == 1), "case of equality", exact=True)
 
 
 def _squared_length_of_ones(n: int) -> Exact:

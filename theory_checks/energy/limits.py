@@ -28,7 +28,7 @@ from theory_checks.energy.families import (
     equidistant,
     triangular_optimum,
 )
-from theory_checks.sources import CORRECTED, DETTE, SLIDES
+from theory_checks.sources import CORRECTED, DETTE, EXPLORES, SLIDES
 from theory_checks.textbook import HALF, Checks, Exact, Point, X, doublings, integral
 
 PARZEN = f"Parzen (1971), as quoted in {SLIDES}"
@@ -39,6 +39,8 @@ LIMITS = {
     "Matérn 3/2": lambda k: 4 / (4 + k),
     "Matérn 5/2": lambda k: 16 / (18 + 3 * k),
 }
+# The weights of the integral, then of the outward derivatives at each end, for k = 1.
+FUNCTIONALS = {"Matérn 3/2": ["1/4", "1/2", "1/4"], "Matérn 5/2": ["3/16", "9/16", "9/16", "3/16"]}
 
 
 def _blues(kernel: Any, intervals: list[int] = INTERVALS) -> list[Any]:
@@ -51,7 +53,7 @@ def _blues(kernel: Any, intervals: list[int] = INTERVALS) -> list[Any]:
     source=SLIDES,
     expected="evidence",
     shape=Choice(SHAPES),
-    scale=Choice([HALF], deep=[1, Rational(1, 5)]),
+    scale=Choice([HALF, 1], deep=[Rational(1, 5)]),
     wrong={"factor": 1.05},
 )
 def olse_limit(shape: Shape, scale: Exact, factor: float = 1) -> Checks:
@@ -69,7 +71,7 @@ def olse_limit(shape: Shape, scale: Exact, factor: float = 1) -> Checks:
     source=PARZEN,
     expected="evidence",
     name=list(LIMITS),
-    k=Choice([2], deep=[1, 5]),
+    k=Choice([2, 1], deep=[5]),
     wrong={"power": 0.5},
 )
 def parzen(name: str, k: int, power: float = 1) -> Checks:
@@ -138,19 +140,24 @@ def weights_without_a_limit(case: tuple[Any, int]) -> Checks:
 
 
 @claim(
-    r"The continuous BLUE then needs derivatives. For Matérn 3/2, $\frac{y(0) + y(1)}{2} + "
-    r"\frac{y'(1) - y'(0)}{4k} + \frac{k}{4} \int y$ takes every $K(\cdot, x)$ to 1.",
-    source=SLIDES,
+    r"The continuous BLUE then needs derivatives: it is proportional to the functional that takes "
+    r"every $K(\cdot, x)$ to 1. For Matérn 3/2 that is $\frac{y(0) + y(1)}{2} + "
+    r"\frac{y'(1) - y'(0)}{4k} + \frac{k}{4} \int y$.",
+    hypotheses=r"For Matérn 5/2 it is $\frac{9 (y(0) + y(1))}{16} + \frac{9 (y'(1) - y'(0))}{16k} "
+    r"+ \frac{3 (y''(0) + y''(1))}{16k^2} + \frac{3k}{16} \int y$.",
+    source=EXPLORES,
     expected="exact",
+    name=list(FUNCTIONALS),
     k=Choice([1, 3], deep=[HALF]),
-    x=Choice([Rational(1, 3)], deep=[HALF, Rational(9, 10)]),
-    wrong={"slope": 0},
+    x=Choice([Rational(1, 3), HALF], deep=[Rational(9, 10)]),
+    wrong={"orders": 1},
 )
-def blue_with_derivatives(k: Exact, x: Exact, slope: int = 1) -> Checks:
-    psi = SHAPES["Matérn 3/2"].profile(k * T, sympy)
-    ends = sum((psi / 2 + slope * psi.diff(T) / (4 * k)).subs(T, t) for t in (x, 1 - x))
-    inside = cd.kernels.Matern32(1 / sympy.S(k)).potential(UNIT, x, precision="exact")
-    return equal(ends + k * inside / 4, 1)
+def blue_with_derivatives(name: str, k: Exact, x: Exact, orders: int = 3) -> Checks:
+    shape, (inner, *outer) = SHAPES[name], map(Rational, FUNCTIONALS[name])
+    psi = shape.profile(k * T, sympy)
+    at_an_end = sum(c * psi.diff(T, j) / k**j for j, c in enumerate(outer[:orders]))
+    inside = shape.kernel(1 / sympy.S(k)).potential(UNIT, x, precision="exact")
+    return equal(at_an_end.subs(T, x) + at_an_end.subs(T, 1 - x) + inner * k * inside, 1)
 
 
 @claim(
@@ -175,7 +182,7 @@ def three_questions(kernel: Any, order: int = 1) -> Checks:
     seen = [gains[1] < 0.75 * gains[0], last < 1.1 * before, found[-1].weights.min() > 0]
     answers = cd.energy.questions(kernel, UNIT)
     said = [answers.in_rkhs, answers.is_potential, answers.of_positive_measure]
-    yield holds(said[::order] == seen, f"cdsym answers {said}", exact=False)
+    yield holds(said[::order] == seen, f"cdsym answers {said}")
     yield note("in the space, a potential, a positive one", said)
 
 
@@ -236,7 +243,7 @@ def limits_coincide(share: int = 1) -> Checks:
     source=SLIDES,
     expected="certified",
     shape=Choice(SHAPES),
-    scale=Choice([HALF], deep=[Rational(1, 10), 3]),
+    scale=Choice([HALF, Rational(1, 10)], deep=[3]),
     wrong={"other": 1},
 )
 def uniform_is_not_optimal(shape: Shape, scale: Exact, other: Exact = HALF) -> Checks:

@@ -8,17 +8,17 @@ import sympy
 from sympy import Rational
 
 import cdsym as cd
-from cdsym.claims import Choice, Lists, Rationals, at_least, claim, converges, equal
+from cdsym.claims import Choice, Integers, Lists, Rationals, at_least, claim, converges, equal
 from theory_checks.energy.families import DESIGN, PLACE, UNIT, equidistant, triangular_optimum
-from theory_checks.sources import EXPLORES, SLIDES
-from theory_checks.textbook import HALF, Checks, Exact, Point, doublings
+from theory_checks.sources import EXPLORES, SLIDES, SZEGO
+from theory_checks.textbook import HALF, Checks, Exact, Point, X, doublings
 
 
 @claim(
     r"For $e^{-kt}$ on $[0, 1]$, $(\delta_0 + \delta_1 + k\,dx)/(2 + k)$ has the constant "
     "potential $2/(2 + k)$. So 1 is a positive potential, and the continuous BLUE is the optimal "
     "OLSE.",
-    source=SLIDES,
+    source=EXPLORES,
     expected="exact",
     k=Rationals(1, 5),
     x=PLACE,
@@ -51,7 +51,7 @@ def triangular(scale: Exact, x: Exact) -> Checks:
     r"potential $-\pi/(\cos(\pi s/2) B(a, a))$; for $-\log t$, the arcsine law has $\log 4$.",
     source=EXPLORES,
     expected="evidence",
-    s=Choice([HALF], deep=[Rational(1, 4), Rational(4, 5)]),
+    s=Choice([HALF, Rational(1, 4)], deep=[Rational(4, 5)]),
     x=Choice([Rational(1, 5), HALF], deep=[Rational(1, 100)]),
     wrong={"sign": 1},
 )
@@ -111,3 +111,50 @@ def optimal_olse_design(points: Point, divisor: int = 4) -> Checks:
     least = 1 - Rational(2 * (n**2 // divisor), n**2)
     yield at_least(cd.olse(kernel, points).variance, least)
     yield equal(cd.olse(kernel, [j % 2 for j in range(n)]).variance, least, "attained")
+
+
+@claim(
+    r"For the energy distance to the uniform measure of $[0, 1]$, the midpoints are the best $n$ "
+    r"points: $\mathrm{MMD}^2 \ge 1/(6n^2)$.",
+    source=EXPLORES,
+    expected="exact",
+    points=Lists(PLACE, 1, 4, deep=8),
+    wrong={"divisor": 12},
+    instances=6,
+)
+def optimal_quantiles(points: Point, divisor: int = 6) -> Checks:
+    n, least = len(points), Rational(1, divisor * len(points) ** 2)
+    midpoints = [Rational(2 * j + 1, 2 * n) for j in range(n)]
+    own, best = (cd.kernels.Power(1).mmd(x, UNIT, squared=True) for x in (points, midpoints))
+    yield at_least(own, least)
+    yield equal(best, least, "attained")
+
+
+@claim(
+    r"For $y = \theta x^2 + W(x)$ on $[0, 1]$, the points $j/n$ are the optimal BLUE design, with "
+    r"$1/\mathrm{var} = 4/3 - 1/(3n^2)$.",
+    source=f"Sacks and Ylvisaker, as cited in {SLIDES}",
+    expected="exact",
+    points=Lists(Rationals("1/30", 1), 1, 5, distinct=True, deep=9),
+    wrong={"power": 1},
+    instances=15,
+)
+def optimal_design_with_a_trend(points: Point, power: int = 2) -> Checks:
+    n, kernel = len(points), cd.kernels.Brownian()
+    least = 1 / (Rational(4, 3) - Rational(1, 3 * n**power))
+    yield at_least(cd.blue(kernel, points, X**2).variance, least)
+    yield equal(cd.blue(kernel, equidistant(n + 1)[1:], X**2).variance, least, "attained")
+
+
+@claim(
+    r"For $-\log t$ without its diagonal, the $n$ points of least energy on $[-1, 1]$ are the "
+    r"zeros of $(1 - x^2) L_{n-1}'$.",
+    source=f"Stieltjes; see {SZEGO}",
+    expected="evidence",
+    n=Integers(4, 6, deep=10),
+    wrong={"family": sympy.chebyshevt},
+)
+def logarithmic_points(n: int, family: Exact = sympy.legendre) -> Checks:
+    found = cd.energy.design(cd.kernels.Logarithmic(), cd.Interval(), n)
+    zeros = sympy.Poly((1 - X**2) * family(n - 1, X).diff(X), X).nroots()
+    return equal(np.sort(np.ravel(found.points)), list(map(float, zeros)), tolerance=1e-7)

@@ -108,7 +108,7 @@ def probability_optimum(loadings: list[Point], everywhere: bool = True) -> Check
         energy = form(matrix, w)
         pairs = zip(matrix * w, w, strict=True)
         met = all(p == energy if mass else p >= energy or not everywhere for p, mass in pairs)
-        yield holds(met == (energy == best.energy), f"weights {list(w)}")
+        yield holds(met == (energy == best.energy), f"weights {list(w)}", exact=True)
 
 
 @claim(
@@ -126,7 +126,11 @@ def signed_optimum(loadings: list[Point], is_signed: bool = True) -> Checks:
     best = cd.minimum_energy(cd.kernels.Gram(matrix), signed=is_signed, precision="exact")
     for w in (_weights(best, n), sympy.ones(n, 1) / n, *sympy.eye(n).columnspace()):
         energy = form(matrix, w)
-        yield holds((set(matrix * w) == {energy}) == (energy == best.energy), f"weights {list(w)}")
+        yield holds(
+            (set(matrix * w) == {energy}) == (energy == best.energy),
+            f"weights {list(w)}",
+            exact=True,
+        )
 
 
 def _one_is_a_potential(matrix: Matrix, positive: bool) -> bool:

@@ -114,7 +114,9 @@ def discrete_definiteness(
     matrix = Matrix([[a, b, c], [b, d, e], [c, e, f]])
     allowed = Matrix([[1, 0], [-1, 1], [0, -1]]) if conditional else sympy.eye(3)
     reduced = cd.kernels.Gram(matrix).reduced(cd.Empirical([0, 1, 2], counts)).matrix([0, 1, 2])
-    return holds(is_semidefinite(allowed.T * matrix * allowed) == is_semidefinite(reduced))
+    return holds(
+        is_semidefinite(allowed.T * matrix * allowed) == is_semidefinite(reduced), exact=True
+    )
 
 
 @claim(

@@ -102,7 +102,7 @@ def in_the_plane(name: str, k: int, early: int = 0) -> Checks:
     source=EXPLORES,
     expected="evidence",
     shape=shapes(*ONSETS[1]),
-    k=Choice([2], deep=[1, 5]),
+    k=Choice([2, 1], deep=[5]),
     wrong={"factor": 1},
 )
 def first_order_term(shape: Shape, k: int, factor: int = 2) -> Checks:

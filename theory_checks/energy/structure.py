@@ -50,7 +50,7 @@ def _atoms(shape: Shape, scale: Exact) -> tuple[Any, Any, Any]:
 )
 def first_birth(scale: Exact, square: Exact = HALF) -> Checks:
     best = cd.minimum_energy(cd.kernels.Cauchy(scale), [0, HALF, 1], precision="exact")
-    return holds((len(best.weights) == 3) == (scale**2 < square))
+    return holds((len(best.weights) == 3) == (scale**2 < square), exact=True)
 
 
 @claim(
@@ -131,7 +131,7 @@ def square_is_a_product(k: int, shape: Shape = SHAPES["Gaussian"]) -> Checks:
     "$e^{-k^2 (r^2 + s^2)} I_0(2 k^2 r s)$.",
     source=EXPLORES,
     expected="evidence",
-    k=Choice([3], deep=[1, 2, 4]),
+    k=Choice([3, 1], deep=[2, 4]),
     wrong={"rim": 0.9},
 )
 def rings_on_the_disk(k: int, rim: float = 1) -> Checks:
