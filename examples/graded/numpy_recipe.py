@@ -12,7 +12,9 @@ from serving import serve
 def monomials(points, degree):
     points = np.array(points)
     axes = range(points.shape[1])
-    factors = (f for n in range(degree + 1) for f in itertools.combinations_with_replacement(axes, n))
+    factors = (
+        f for n in range(degree + 1) for f in itertools.combinations_with_replacement(axes, n)
+    )
     return np.array([points[:, list(f)].prod(axis=1) for f in factors])
 
 

@@ -10,14 +10,18 @@ from cdsym.cli import main
 
 
 def run(line, **options):
-    return CliRunner().invoke(main, ["fixtures", *shlex.split(line)], catch_exceptions=False, **options)
+    return CliRunner().invoke(
+        main, ["fixtures", *shlex.split(line)], catch_exceptions=False, **options
+    )
 
 
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "points.csv").write_text("t\n0\n1\n2\n5\n")
-    assert run("export small --measure interval -n 2 --at 0 --family christoffel,rank").exit_code == 0
+    assert (
+        run("export small --measure interval -n 2 --at 0 --family christoffel,rank").exit_code == 0
+    )
 
 
 def test_export_of_a_file_with_every_option(tmp_path):
@@ -33,7 +37,8 @@ def test_export_of_a_file_with_every_option(tmp_path):
 
 
 def test_grade_a_file(tmp_path):
-    answers = '{"id": "christoffel/custom/n2", "christoffel": ["8/9"]}\n{"id": "rank/custom/n2", "rank": 3}'
+    answers = '{"id": "christoffel/custom/n2", "christoffel": ["8/9"]}\n'
+    answers += '{"id": "rank/custom/n2", "rank": 3}'
     (tmp_path / "answers.jsonl").write_text(answers)
     result = run("grade small answers.jsonl --junit reports/junit.xml")
     assert result.exit_code == 1
@@ -68,7 +73,7 @@ def test_grade_a_program(tmp_path):
         ("grade points.csv points.csv", "not JSON"),
         ("grade small absent.jsonl", "absent.jsonl"),
         ("grade small --run ./absent", "cannot run"),
-        ("grade small --run \"'open\"", "quotation"),
+        ('grade small --run "\'open"', "quotation"),
         ("grade small --run x --timeout 0", "timeout"),
         ("grade small points.csv --dimension 7", "no case"),
     ],
