@@ -6,6 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
+from numbers import Real
 from random import Random
 from typing import Any, Self
 
@@ -161,7 +162,7 @@ class Rationals(Family):
         return self._inside([Fraction(0), middle, self.low + margin, self.high - margin])
 
     def landmarks(self) -> Sequence[Fraction]:
-        return self._inside([*self.edges(), *map(Fraction, (1, -1, 2, "1/2"))])
+        return self._inside([*self.edges(), *map(Fraction, ("1", "-1", "2", "1/2"))])
 
     def draw(self, random: Random) -> Fraction:
         parts = random.randint(2, self.parts)
@@ -348,4 +349,6 @@ def as_family(family: Any) -> Family:
         return family
     if isinstance(family, range) and family.step == 1 and family:
         return Integers(family[0], family[-1])
+    if isinstance(family, tuple) and len(family) == 2 and all(isinstance(e, Real) for e in family):
+        raise InputError(f"{family} is ambiguous; write Integers(…), Rationals(…) or a list")
     return Choice(family)

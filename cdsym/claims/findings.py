@@ -1,7 +1,8 @@
 """What one instance of a claim gives back: findings, figures and curves."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextvars import ContextVar
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple, NoReturn, TypeAlias
 
@@ -15,6 +16,8 @@ from cdsym.records import Evidence, plain
 Status: TypeAlias = Literal["holds", "fails", "open"]
 
 _LONGEST_TEXT, _SHOWN_DIGITS = 160, 25
+# Every finding of the instance that is running.
+_MADE: ContextVar[list["Finding"]] = ContextVar("findings")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -107,6 +110,9 @@ class Comparison:
     figures: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     plots: tuple[Plot, ...] = ()
 
+    def __post_init__(self) -> None:
+        _MADE.get([]).extend(self.findings)
+
     def worst(self) -> Finding | None:
         """The finding that counts most against the claim."""
         return max(self.findings, key=lambda finding: finding.weight, default=None)
@@ -119,8 +125,21 @@ class Comparison:
         return f"Comparison({worst.status}, {worst.evidence})" if worst else "Comparison()"
 
 
-def merged(returned: Any) -> Comparison:
-    """All that a claim returned or yielded, as one comparison."""
+def collected(function: Callable[[], Any]) -> Comparison:
+    """All that a claim returns or yields, as one comparison. None may be left behind."""
+    made: list[Finding] = []
+    token = _MADE.set(made)
+    try:
+        result = _merged(function())
+    finally:
+        _MADE.reset(token)
+    given = set(map(id, result.findings))
+    if lost := [finding for finding in made if id(finding) not in given]:
+        raise InputError(f"the comparison {lost[0]} would be lost; yield each one of several")
+    return result
+
+
+def _merged(returned: Any) -> Comparison:
     if isinstance(returned, Comparison):
         return returned
     if isinstance(returned, str) or not isinstance(returned, Iterable):
@@ -128,7 +147,7 @@ def merged(returned: Any) -> Comparison:
             "a claim must return or yield comparisons, such as equal(a, b), at_most(a, b) or "
             f"holds(condition); got {returned!r:.60}"
         )
-    parts = [merged(part) for part in returned]
+    parts = [_merged(part) for part in returned]
     return Comparison(
         tuple(finding for part in parts for finding in part.findings),
         {name: value for part in parts for name, value in part.figures.items()},

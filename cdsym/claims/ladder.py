@@ -6,7 +6,7 @@ from typing import Any
 import mpmath
 
 from cdsym.claims.comparisons import as_tie
-from cdsym.claims.findings import Comparison, Finding, merged
+from cdsym.claims.findings import Comparison, Finding, collected
 from cdsym.claims.signs import GUARD_DIGITS
 from cdsym.claims.statement import Claim
 
@@ -20,7 +20,7 @@ def decide(claim: Claim, arguments: dict[str, Any], digits: int) -> Comparison:
         chosen = {"precision": precision} if claim.takes_precision else {}
         # The claim's own mpmath arithmetic must keep up with the results that it asks for.
         with mpmath.workdps(working + GUARD_DIGITS):
-            return merged(claim.function(**arguments, **claim.constants, **chosen))
+            return collected(lambda: claim.function(**arguments, **claim.constants, **chosen))
 
     working = digits // 2
     raw = result = run(working, working)

@@ -103,6 +103,10 @@ def real(value: Any) -> Any:
     if is_sympy(value) and value.has(math.inf, -math.inf):
         # An infinite sum or integral is taken at SymPy's word.
         value = value.doit()
+    if is_sympy(value) and _is_complex(value):
+        # SymPy writes a real number such as |1 + exp(i)| with i in it.
+        in_real_terms = value.rewrite("cos").expand(complex=True)
+        value = value if _is_complex(in_real_terms) else in_real_terms
     if not isinstance(value, int | str | Fraction) and is_infinite(value):
         return value if is_sympy(value) else float(value)
     number = as_number(value, "each side of a comparison")

@@ -42,9 +42,10 @@ class Tally:
             if self.digits < math.inf:
                 figures["digits that agree"] = self.digits
             if self.slack < math.inf:
-                figures["least relative slack"] = float(f"{self.slack:.3g}")
+                figures["least nonzero relative slack"] = float(f"{self.slack:.3g}")
         else:
-            shown, sides = {failing: shown[failing]}, [*sides, *shown[failing].findings]
+            shown = {failing: shown[failing]}
+            sides = list({id(f): f for f in (*sides, *shown[failing].findings)}.values())
         picture = None
         for instance, result in shown.items():
             where = ", ".join(f"{name} = {code}" for name, code in written(instance).items())

@@ -177,6 +177,7 @@ def test_every_code_stays_in_its_family(family):
         lambda: Integers(3, 2),
         lambda: Rationals(1, 1),
         lambda: Choice([]),
+        lambda: claim("", n=(0, 10))(lambda n: 0),
         lambda: Choice(itertools.count()),
         lambda: claim("$\frac12$"),
         lambda: claim("$\theta$"),
@@ -255,3 +256,17 @@ def test_a_variant_must_fail_a_comparison():
 def test_a_false_limit_can_be_expected_to_fail():
     found = [outcome(lambda c=c: converges([1] * 4, c), expected="fails") for c in (1, 2)]
     assert [each.as_expected for each in found] == [False, True]
+
+
+def test_a_comparison_that_is_left_behind_is_an_error():
+    def forgets():
+        equal(1, 2)
+        return equal(1, 1)
+
+    def yields_and_returns():
+        yield equal(1, 1)
+        return equal(1, 2)
+
+    for function in (forgets, yields_and_returns):
+        found = outcome(function)
+        assert found.verdict is None and "1 = 2 would be lost" in found.error

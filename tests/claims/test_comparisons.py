@@ -65,6 +65,8 @@ def result(comparison):
         (equal, sympy.Sum(1 / x**2, (x, 1, sympy.oo)), pi**2 / 6, "holds exact"),
         (equal, sympy.cbrt(-1), (1 + sqrt(3) * I) / 2, "holds exact"),
         (equal, sqrt(sympy.expand((sqrt(2) - 1) ** 200)), (2**0.5 - 1) ** 100, "holds estimated"),
+        (less, abs(1 + exp(I)), "1.7552", "holds certified"),
+        (less, abs(1 + exp(I)), "1.7551", "fails certified"),
         (less, mpmath.iv.exp(1), 3, "holds certified"),
         (at_most, Enclosure(1, 3), 3, "holds certified"),
         (at_least, Enclosure(1, 3), 1, "holds certified"),

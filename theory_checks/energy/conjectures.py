@@ -65,7 +65,7 @@ def _is_indeterminate(r: int) -> bool:
     r"Conjecture 1: if $1 \notin H(K)$, the spectral measure is determinate or has mass at 0.",
     hypotheses=r"$\psi = \sum_j r^{-j(j-1)} \cos(r^j \pi m t)$ on $[0, 1]$, which has no mass at "
     r"0. $\mathcal{E}(U) = 0$ shows $1 \notin H(K)$. Indeterminacy rests on Euler's product for "
-    "the series in the next claim.",
+    "the series in first_counterexample.",
     source=SLIDES,
     expected="refuted",
     r=[2, 3],
@@ -78,7 +78,12 @@ def first_as_stated(r: int, m: int) -> Checks:
     mean = _mean_of_cosine(multiple * m)
     energy = cd.kernels.Formula(sympy.cos(m * sympy.pi * T)).energy(UNIT, precision="exact")
     outside = energy == 0 and mean == 0
-    return holds(not (outside and _is_indeterminate(r)), "the implication", exact=True)
+    label = "1 is in H(K), or the spectral measure is determinate"
+    yield holds(not (outside and _is_indeterminate(r)), label, exact=True)
+    yield note("energy of U under each term", mean)
+    t = np.linspace(0, 1, 201)
+    psi = sum(np.cos(r**j * np.pi * m * t) / r ** (j * (j - 1)) for j in range(6))
+    yield plot(t, {"ψ": psi}, "t")
 
 
 @claim(
@@ -144,13 +149,18 @@ def first_repaired(kernel: Any) -> Checks:
     yield plot(intervals[1:], {"gain in 1/variance": gains}, "intervals", log="xy")
 
 
-def _has_constant_potential(m: int, uniform: bool) -> bool:
-    """Whether U, or (δ_0 + δ_1)/2, has the potential E at every x for the kernel of `WAVES`."""
+def _potential_varies(m: int, uniform: bool, label: str) -> Checks:
+    """That U, or (δ_0 + δ_1)/2, lacks a constant positive potential under the kernel of `WAVES`."""
     ends = (sympy.cos(m * sympy.pi * X) + sympy.cos(sympy.expand(m * sympy.pi * (X - 1)))) / 2
-    potential = 1 + (_mean_of_cosine(m) if uniform else ends)
+    potential = sympy.expand(1 + (_mean_of_cosine(m) if uniform else ends), trig=True)
     kernel = cd.kernels.Formula(1 + sympy.cos(m * sympy.pi * T))
     energy = kernel.energy(UNIT if uniform else [0, 1], precision="exact")
-    return bool(energy > 0 and sympy.expand(potential - energy, trig=True) == 0)
+    yield holds(not (energy > 0 and potential == energy), label, exact=True)
+    yield note("potential", potential)
+    yield note("energy", energy)
+    grid = equidistant(21)
+    curves = {"ψ": kernel.matrix(grid, [0], "float").ravel(), "energy": [energy] * len(grid)}
+    yield plot(grid, {"potential": [potential.subs(X, x) for x in grid], **curves}, "x")
 
 
 @claim(
@@ -162,9 +172,7 @@ def _has_constant_potential(m: int, uniform: bool) -> bool:
     wrong={"m": [2]},
 )
 def second_as_stated(m: int) -> Checks:
-    return holds(
-        not _has_constant_potential(m, uniform=False), "the potential is not constant", exact=True
-    )
+    return _potential_varies(m, uniform=False, label="the potential is not constant")
 
 
 @claim(
@@ -194,11 +202,7 @@ def second_repaired(kernel: Any) -> Checks:
     wrong={"m": [1, 3]},
 )
 def third_as_stated(m: int) -> Checks:
-    return holds(
-        not _has_constant_potential(m, uniform=True),
-        "the potential of U is not constant",
-        exact=True,
-    )
+    return _potential_varies(m, uniform=True, label="the potential of U is not constant")
 
 
 @claim(
@@ -260,13 +264,13 @@ def third_repaired(shape: Shape, scale: Exact, d: int, place: Exact = 0) -> Chec
     wrong={"m": [1, 3]},
 )
 def fourth_as_stated(m: int) -> Checks:
-    return holds(not _has_constant_potential(m, uniform=True), "U is not a minimiser", exact=True)
+    return _potential_varies(m, uniform=True, label="U is not a minimiser")
 
 
 @claim(
     r"Conjecture 4, for regular kernels only: $\mu^+$ has mass on the boundary.",
     hypotheses=r"$\psi = (1 - t^s)_+$ on $[0, 1]$. The refutation rests on the minimiser that "
-    "cdsym certifies; the next claim checks its potential by quadrature.",
+    "cdsym derives; fourth_fails_if_regular checks its potential by quadrature.",
     source=EXPLORES,
     expected="refuted",
     s=[1, HALF],
@@ -274,9 +278,14 @@ def fourth_as_stated(m: int) -> Checks:
 )
 def fourth_for_regular_kernels(s: Exact) -> Checks:
     best = cd.minimum_energy(1 + cd.kernels.Power(s), UNIT)
-    return holds(
-        any(x in (0, 1) for x in np.ravel(best.points)), "an end carries mass", best.rigorous
+    at_ends = sum(
+        w for x, w in zip(np.ravel(best.points), best.weights, strict=True) if x in (0, 1)
     )
+    yield holds(at_ends > 0, "an end carries mass", exact=best.rigorous)
+    yield note("minimiser", best.components)
+    grid = np.linspace(0, 1, 101)
+    found = cd.minimum_energy(1 + cd.kernels.Power(s), grid)
+    yield plot(grid[found.indices], {"optimal weights on a grid": found.weights}, "x")
 
 
 @claim(

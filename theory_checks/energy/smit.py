@@ -63,7 +63,9 @@ def _paradox(name: str, k: int, d: int, early: int) -> Checks:
         yield at_least(curve[onset - 3], curve[onset - 2], "not earlier")
     yield equal(cd.olse(shape.kernel(Rational(1, k)), _grid(onset, d)).variance, curve[onset - 2])
     yield note("rises from", onset)
-    yield plot(sides, {"variance of the OLSE": curve}, "points on a side", log="x")
+    # The first few variances are so large that they would hide the rise.
+    start = max(0, 2 * onset // 3 - 2)
+    yield plot(sides[start:], {"variance of the OLSE": curve[start:]}, "points on a side")
 
 
 @claim(
