@@ -1,5 +1,6 @@
 """`cdsym fixtures`."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,12 +18,14 @@ from cdsym.fixtures.forms import FORMS
 from cdsym.fixtures.grading import DEFAULT_TIMEOUT
 from cdsym.measures import as_measure
 
+Command = Callable[..., None]
+
 
 def _words(_context: object, _option: object, values: tuple[str, ...]) -> list[str]:
     return [word.strip() for value in values for word in value.split(",")]
 
 
-def _list_option(flag: str, name: str, text: str) -> Any:
+def _list_option(flag: str, name: str, text: str) -> Callable[[Command], Command]:
     return click.option(flag, name, multiple=True, callback=_words, metavar="A,B,...", help=text)
 
 
@@ -100,7 +103,8 @@ def export(
     rows = [[name, str(entry["cases"])] for name, entry in manifest["families"].items()]
     options.print_table(["family", "cases"], rows)
     count, required = manifest["cases"], manifest["required"]
-    click.echo(f"Wrote {count} cases to {directory}; float64 code must pass {required} of them.")
+    cases = "1 case" if count == 1 else f"{count} cases"
+    click.echo(f"Wrote {cases} to {directory}; float64 code must pass {required}.")
 
 
 @fixtures.command()
