@@ -61,21 +61,24 @@ class Orthonormal:
             return self._from_balls(points)
         return self._way(points, np.arange(len(points)), Floats())
 
-    def at(self, point: Points) -> Array:
-        """The basis at one point, which may be far from the probes."""
-        if self._way is None:
-            return self._from_balls(point)[:, 0]
-        values, trusted = checked_columns(partial(self._way, point, np.arange(1)))
-        if not trusted[0]:
-            with Balls(exact.working_bits("float", self.kernel.degree)) as balls:
-                # The basis in balls may be another one, so go by way of the probes.
-                chosen = well_spread(self.values)
-                table = self.in_balls(self.probes.coordinates(balls, chosen), balls)
-                shares = balls.solve(table, self.in_balls(point.coordinates(balls), balls))
-                values = rounded(
-                    balls.matmul(balls.array(self.values[:, chosen]), shares), "float", True
-                )
-        return values[:, 0]
+    def at(self, point: Points) -> tuple[Array, Any]:
+        """The basis at one point, which may be far away: floats, and the ball that scales them."""
+        if self._way is not None:
+            values, trusted = checked_columns(partial(self._way, point, np.arange(1)))
+            if trusted[0]:
+                return values[:, 0], 1
+        chosen = well_spread(self.values)
+
+        def by_way_of_probes(balls: Balls) -> tuple[Array, Any]:
+            # The basis in balls may be another one than that of the floats.
+            table = self.in_balls(self.probes.coordinates(balls, chosen), balls)
+            shares = balls.solve(table, self.in_balls(point.coordinates(balls), balls))
+            column = balls.matmul(balls.array(self.values[:, chosen]), shares)[:, 0]
+            return column, magnitude(column)
+
+        column = refine(by_way_of_probes, "float", exact.working_bits(1, self.kernel.degree))
+        with Balls(64):
+            return (column / magnitude(column)).astype(float), magnitude(column)
 
 
 def interpolant(kernel: CDKernel, nodes: Array, values: Array, precision: Precision) -> Any:

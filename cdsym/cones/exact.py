@@ -12,26 +12,32 @@ from cdsym.arithmetic import (
     ExactArithmetic,
     Number,
     Precision,
+    as_number,
     deliver,
     each,
     exact_arithmetic,
+    exact_value,
+    to_sympy,
     with_enough_bits,
 )
 from cdsym.arithmetic.balls import magnitude, midpoint_fraction
 from cdsym.arithmetic.precision import bits_for
+from cdsym.arithmetic.rationals import modular_pivots
 from cdsym.christoffel import CDKernel
 from cdsym.christoffel.moment_route import MomentRoute
 from cdsym.christoffel.orthogonalization import orthogonalize
 from cdsym.measures import Measure
 from cdsym.polynomials import graded_exponents, positions, positions_of_sums, to_expression
 
-# A sum of inexact terms that cancels to this share of their sizes is zero at their tolerance.
-CANCELLED = 2.0**-46
-
 
 def to_rationals(balls: Array) -> Array:
     """The midpoints of balls, as rationals. A ball around zero gives zero."""
     return RATIONALS.array(each(lambda b: 0 if b.contains(0) else midpoint_fraction(b), balls))
+
+
+def sympy_numbers(values: Any) -> Array:
+    """Numbers of any kind as exact SymPy numbers; a float stands for its binary value."""
+    return each(lambda value: to_sympy(exact_value(as_number(value))), values)
 
 
 def is_rational(constants: Iterable[Number]) -> bool:
@@ -132,17 +138,16 @@ def hankel(moments: Array, dim: int, degree: int) -> Array:
     return np.asarray(moments[positions_of_sums(exponents, exponents)])
 
 
-def without_noise(values: Array, sizes: Array) -> Array:
-    """`values`, with zero where their terms, of total size `sizes`, cancel within rounding."""
-    with Balls(64) as balls:
-        noise = abs(balls.array(values)) <= balls.array(sizes) * CANCELLED
-    return np.where(noise, 0 * values, values)
+def independent_rows(matrix: Array, field: ExactArithmetic = RATIONALS) -> list[int]:
+    """Rows that are a basis of all rows."""
+    if field is RATIONALS and len(pivots := modular_pivots(matrix.T)) == min(matrix.shape):
+        return pivots
+    return field.echelon(matrix.T)[0]
 
 
-def absolute(values: Array) -> Array:
-    """|values| as rationals, roughly."""
-    with Balls(64) as balls:
-        return to_rationals(abs(balls.array(values)))
+def power_of_two(size: Any) -> Any:
+    """A power of two within a factor of two of a positive rational; one for zero."""
+    return RATIONALS.number(2) ** (size.p.bit_length() - size.q.bit_length() if size else 0)
 
 
 def largest(values: Array) -> Any:

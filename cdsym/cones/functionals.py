@@ -83,6 +83,9 @@ class Derivatives:
     def constants(self) -> list[Number]:
         return self.points.constants
 
+    def shaken(self, random: np.random.Generator, noise: None) -> "Derivatives":
+        return Derivatives(self.points.shaken(random, noise), self.orders)
+
     def rows(self, exponents: Array, arithmetic: Arithmetic) -> Array:
         coordinates = self.points.coordinates(arithmetic)
         return derivative_rows(coordinates, self.orders, exponents, arithmetic)
@@ -101,6 +104,9 @@ class Average:
     @property
     def constants(self) -> list[Number]:
         return self.measure.constants(0)
+
+    def shaken(self, random: np.random.Generator, noise: None) -> "Average":
+        return Average(self.measure.shaken(random, noise))
 
     def rows(self, exponents: Array, arithmetic: Arithmetic) -> Array:
         return self.measure.moments(exponents, arithmetic)[None, :]

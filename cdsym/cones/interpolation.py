@@ -8,21 +8,23 @@ import numpy as np
 
 from cdsym import convex
 from cdsym.arithmetic import (
-    RATIONALS,
     Arithmetic,
     Array,
     ExactArithmetic,
+    Floats,
     Number,
     Precision,
     deliver,
     exact_arithmetic,
 )
+from cdsym.arithmetic.floats import checked_columns
 from cdsym.christoffel import CDKernel
 from cdsym.cones import exact
 from cdsym.cones.basis import Orthonormal, well_spread
 from cdsym.cones.functionals import Average, Derivatives
 from cdsym.cones.results import Minimum, compared
-from cdsym.errors import UndecidedError
+from cdsym.cones.tolerance import Reading, are_consistent, is_noise
+from cdsym.errors import InputError, UndecidedError
 from cdsym.measures import Points
 from cdsym.polynomials import graded_exponents, to_expression
 from cdsym.records import Evidence
@@ -31,8 +33,8 @@ from cdsym.records import Evidence
 class Interpolation:
     """min ∫q² dμ subject to F q = y. What depends on what is settled exactly, before any digit.
 
-    Polynomials that vanish on the support cost nothing and absorb some conditions. The others
-    are the combinations `kept`, which are independent, and `implied`, which y must satisfy.
+    Polynomials that vanish on the support cost nothing and absorb some conditions. Of the
+    combinations that are left, those numbered `kept` are independent, and must imply the others.
     """
 
     def __init__(
@@ -46,13 +48,16 @@ class Interpolation:
         self.is_singular = kernel.rank < len(self.exponents)
         exact_data = conditions.is_exact and not kernel.measure.inexact_bits
         self.is_literal = kernel.precision == "exact" or (exact_data and kernel.evidence == "exact")
+        self.reading = Reading(exact.working_bits(kernel.precision or "float", kernel.degree))
+        is_plain = isinstance(conditions, Derivatives) and not conditions.orders.any()
+        # The points, if the conditions are just values there.
+        self.points = conditions.points if is_plain else None  # type: ignore[union-attr]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Interpolation, (self.kernel, self.conditions, self.targets)
 
     def constants(self) -> list[Number]:
-        given = self.targets.constants if self.targets else []
-        return [*self.route.constants(), *self.conditions.constants, *given]
+        return [*self.route.constants(), *self.conditions.constants, *self._target_constants]
 
     @cached_property
     def field(self) -> ExactArithmetic:
@@ -75,99 +80,97 @@ class Interpolation:
     def _standard(self) -> Array:
         return exact.standard_rows(self.kernel)
 
-    @cached_property
-    def null(self) -> Array:
-        """The polynomials that vanish on the support, as columns."""
+    def _null(self, reading: Reading) -> Array:
         measure, degree, field = self.kernel.measure, self.kernel.degree, self.field
-        if not self.is_singular:
-            return field.zeros(len(self.exponents), 0)
         if self._has_moments:
-            moments = measure.moments(graded_exponents(measure.dim, 2 * degree), field)
+            moments = reading(measure).moments(graded_exponents(measure.dim, 2 * degree), field)
         else:
-            bits = exact.working_bits(self.kernel.precision or "float", degree)
-            moments = field.array(exact.rational_moments(measure, 2 * degree, bits))
+            moments = field.array(reading.moments(measure, 2 * degree))
         return exact.null_columns(exact.hankel(moments, measure.dim, degree), self._standard, field)
 
     @cached_property
-    def absorbed(self) -> Array:
-        """The conditions on the polynomials that vanish on the support."""
-        if not self.is_singular:
-            return self.field.zeros(len(self.rows), 0)
-        values = self.field.matmul(self.rows, self.null)
-        if self.is_literal:
-            return values
-        sizes = RATIONALS.matmul(exact.absolute(self.rows), exact.absolute(self.null))
-        values = exact.without_noise(values, sizes)
-        if isinstance(self.conditions, Derivatives):
-            plain = ~self.conditions.orders.any(axis=1)
-            values[plain & self.route.contains(self.conditions.points)] = self.field.number(0)
+    def null(self) -> Array:
+        """The polynomials that vanish on the support, as columns."""
+        return self._null(self.reading)
+
+    @cached_property
+    def absorbed(self) -> Array | None:
+        """The conditions on the polynomials that vanish on the support; None if all are zero."""
+        if not self.is_singular or (self.points and self.route.contains(self.points).all()):
+            return None
+        field = self.field
+        values = field.matmul(self.rows, self.null)
+        if not self.is_literal:
+            copies = [
+                field.matmul(copy(self.conditions).rows(self.exponents, field), self._null(copy))
+                for copy in self.reading.copies()
+            ]
+            zero = is_noise(values, copies)
+            if isinstance(self.conditions, Derivatives):
+                plain = ~self.conditions.orders.any(axis=1)
+                zero[plain & self.route.contains(self.conditions.points)] = True
+            values[zero] = field.number(0)
         return values
 
     @cached_property
-    def _split(self) -> tuple[Array, Array]:
-        field = self.field
-        free = field.eye(len(self.rows))
-        if self.is_singular:
-            free = field.nullspace(self.absorbed.T).T
-        if not len(free):
-            return free, free
-        reduced = field.matmul(free, self.rows[:, self._standard])
-        pivots = self._independent(reduced)
-        if len(pivots) == len(free):
-            return free, free[:0]
-        others = np.setdiff1d(np.arange(len(free)), pivots)
-        if not len(pivots):
-            return free[:0], free
-        basis = reduced[pivots].T
-        gram = field.matmul(basis.T, basis)
-        mix = field.solve(gram, field.matmul(basis.T, reduced[others].T))
-        return free[pivots], free[others] - field.matmul(mix.T, free[pivots])
+    def _combinations(self) -> Array | None:
+        return None if self.absorbed is None else self.field.nullspace(self.absorbed.T).T
 
-    def _independent(self, reduced: Array) -> list[int]:
-        """Rows that are a basis: exactly, or for inexact points at their tolerance."""
-        pivots = self.field.echelon(reduced.T)[0]
-        if self.is_literal or not self._is_plain or len(reduced) < len(self.rows):
+    def _left(self, table: Array) -> Array:
+        """From a row for each condition, a row for each combination that is left."""
+        if (combinations := self._combinations) is None:
+            return table
+        return self.field.matmul(combinations, table) if len(combinations) else table[:0]
+
+    @cached_property
+    def kept(self) -> list[int]:
+        """Combinations that are a basis: exactly, or for inexact points at their tolerance."""
+        points = self.points if self.absorbed is None else None
+        on_line = points and points.dim == 1 and not (self.is_singular or points.constants)
+        if points and on_line:
+            # Distinct points need no matrix, whose exact entries would be very long.
+            firsts = np.unique(points.coordinates(self.field)[0], return_index=True)[1]
+            pivots = sorted(firsts[: self.kernel.rank].tolist())
+        elif len(reduced := self._left(self.rows[:, self._standard])):
+            pivots = exact.independent_rows(reduced, self.field)
+        else:
+            return []
+        if self.is_literal or not points or (on_line and len(firsts) == len(pivots)):
             return pivots
-        assert isinstance(self.conditions, Derivatives)
-        points = self.conditions.points
-        if points.dim == 1 or (own := CDKernel(points, self.kernel.degree)).rank >= len(pivots):
+        # Among inexact points, a basis that is badly spread would magnify their uncertainty.
+        own = CDKernel(points, self.kernel.degree)
+        if own.rank > len(pivots) or own.rank == len(points):
             return pivots
         return sorted(well_spread(Orthonormal(own, points).values))
 
     @property
-    def _is_plain(self) -> bool:
-        return isinstance(self.conditions, Derivatives) and not self.conditions.orders.any()
+    def has_implied(self) -> bool:
+        """Whether some conditions depend on others."""
+        return len(self.kept) < len(self._left(self._wanted(self.field)))
 
-    @property
-    def kept(self) -> Array:
-        return self._split[0]
+    def _wanted(self, arithmetic: Arithmetic, reading: Reading | None = None) -> Array:
+        if self.targets is None:
+            return arithmetic.ones(1, 1)
+        return np.asarray((reading or self.reading)(self.targets).coordinates(arithmetic).T)
 
-    @property
-    def implied(self) -> Array:
-        return self._split[1]
-
-    def _wanted(self, arithmetic: Arithmetic) -> Array:
-        return (
-            arithmetic.ones(1, 1)
-            if self.targets is None
-            else self.targets.coordinates(arithmetic).T
-        )
+    def _system(self, reading: Reading) -> tuple[Array, Array]:
+        rows = reading(self.conditions).rows(self.exponents[self._standard], self.field)
+        return self._left(rows), self._left(self._wanted(self.field, reading))
 
     @property
     def is_feasible(self) -> bool:
-        if not len(self.implied):
+        if not self.has_implied:
             return True
-        wanted = self._wanted(self.field)
-        misses = self.field.matmul(self.implied, wanted)
-        inexact_targets = self.targets and not self.targets.is_exact
-        if not self.is_literal or (inexact_targets and self.kernel.precision != "exact"):
-            sizes = exact.absolute(self.implied).sum(axis=1, keepdims=True) * exact.largest(wanted)
-            misses = exact.without_noise(misses, sizes * (self.kernel.degree + 1) ** 2)
-        return bool(self.field.is_zero(misses).all())
+        system = self._system(self.reading)
+        exact_targets = not self.targets or self.targets.is_exact
+        if self.is_literal and (exact_targets or self.kernel.precision == "exact"):
+            return len(exact.independent_rows(np.hstack(system), self.field)) == len(self.kept)
+        copies = map(self._system, self.reading.copies())
+        return are_consistent([system, *copies], self.kept, self.reading.bits)
 
     @property
     def evidence(self) -> Evidence:
-        decided = self.is_literal or not (self.is_singular or len(self.implied))
+        decided = self.is_literal or not (self.is_singular or self.has_implied)
         if not decided or (self.is_singular and self.kernel.evidence != "exact"):
             return "estimated"
         return "certified" if self.kernel.measure.is_elementary else "estimated"
@@ -175,34 +178,70 @@ class Interpolation:
     def _on_basis(self, arithmetic: Arithmetic) -> tuple[Array, Array, Array]:
         """The orthogonal basis, the kept conditions on it, and its squared norms."""
         columns, norms = self.route.basis(arithmetic)
-        rows = arithmetic.array(self.field.matmul(self.kept, self.rows))
-        return columns, arithmetic.matmul(rows, columns), norms
+        if self.absorbed is None:
+            rows = self.conditions.rows(self.exponents, arithmetic)
+        else:
+            rows = arithmetic.array(self._left(self.rows))
+        return columns, arithmetic.matmul(rows[self.kept], columns), norms
 
     def gram(self, arithmetic: Arithmetic) -> Array:
         """The kernel between the kept conditions."""
-        if not self._is_plain:
+        if not self.points or self.absorbed is not None:
             _, rows, norms = self._on_basis(arithmetic)
             return arithmetic.matmul(rows, (rows / norms).T)
-        assert isinstance(self.conditions, Derivatives)
-        left, right = self.route.factors(self.conditions.points.coordinates(arithmetic), arithmetic)
-        kept = arithmetic.array(self.kept)
-        return exact.congruent(kept.T, arithmetic.matmul(left.T, right), arithmetic)
+        left, right = self.route.factors(self.points.coordinates(arithmetic, self.kept), arithmetic)
+        return arithmetic.matmul(left.T, right)
 
-    def form(self, sides: Array, arithmetic: Arithmetic) -> Array:
+    def _form(self, sides: Array, arithmetic: Arithmetic) -> Array:
         """sidesᵀ · gram⁻¹ · sides, for exact columns over the kept conditions."""
         if self.field.is_zero(sides).all():
             return arithmetic.zeros(sides.shape[1], sides.shape[1])
         right = arithmetic.array(sides)
         return arithmetic.matmul(right.T, arithmetic.solve(self.gram(arithmetic), right))
 
+    def _form_in_floats(self, sides: Array) -> Array | None:
+        """The same for values at points that are clearly independent, if float64 is enough."""
+        from scipy.linalg import solve_triangular
+
+        points = self.points
+        if not points or len(points) > self.kernel.rank or not self.route.contains(points).all():
+            return None
+
+        def form(way: Any, floats: Floats) -> Array:
+            table = floats.array(way(points, np.arange(len(points)), floats))
+            sizes = np.linalg.norm(table, axis=0)
+            triangle = np.linalg.qr(table / sizes, "r")
+            if not np.abs(np.diag(triangle)).min() > 1e-6:
+                return np.full((sides.shape[1] ** 2, 1), np.nan)
+            root = solve_triangular(triangle, sides / sizes[:, None], "T", check_finite=False)
+            return np.reshape(root.T @ root, (-1, 1))
+
+        for way in self.route.float_bases(len(points)):
+            values, trusted = checked_columns(partial(form, way))
+            if trusted[0]:
+                return values.reshape(sides.shape[1], -1)
+        return None
+
+    def matrix(self, precision: Precision) -> Array:
+        """The matrix of the minimum, as a quadratic form in the prescribed values."""
+        assert isinstance(self.conditions, Derivatives)
+        count = len(self.conditions.points)
+        if precision == "float" and (quick := self._form_in_floats(np.eye(count))) is not None:
+            return quick
+        sides = self._left(self.field.eye(count))
+        if len(self.kept) < len(sides):
+            raise InputError(
+                f"at degree {self.kernel.degree} these conditions depend on one another, so some "
+                "values cannot be interpolated; raise the degree or drop a point"
+            )
+        return deliver(precision, partial(self._form, sides), self.constants, normwise=True)
+
     @cached_property
     def _right(self) -> Array:
-        if not len(self.kept):
-            return self.field.zeros(0, 1)
-        return self.field.matmul(self.kept, self._wanted(self.field))
+        return self._left(self._wanted(self.field))[self.kept]
 
     def value(self, precision: Precision) -> Any:
-        return deliver(precision, lambda a: self.form(self._right, a), self.constants).item()
+        return deliver(precision, partial(self._form, self._right), self.constants).item()
 
     def _coefficients(self, arithmetic: Arithmetic) -> Array:
         column = arithmetic.zeros(len(self.exponents), 1)
@@ -211,7 +250,7 @@ class Interpolation:
             weighted = (rows / norms).T
             mix = arithmetic.solve(arithmetic.matmul(rows, weighted), arithmetic.array(self._right))
             column = arithmetic.matmul(columns, arithmetic.matmul(weighted, mix))
-        if used := (self.field.echelon(self.absorbed)[0] if self.is_singular else []):
+        if self.absorbed is not None and (used := self.field.echelon(self.absorbed)[0]):
             reach = arithmetic.array(self.absorbed[:, used])
             miss = self._wanted(arithmetic) - arithmetic.matmul(arithmetic.array(self.rows), column)
             mix = arithmetic.solve(*(arithmetic.matmul(reach.T, m) for m in (reach, miss)))
@@ -247,15 +286,18 @@ class Interpolation:
     def minimum(self, precision: Precision, solver: object, cross_check: bool) -> Minimum:
         """The result as users get it."""
         use_cvxpy = convex.check_solver(solver) == "cvxpy"
+        polynomial = partial(self.polynomial, precision)
+        if precision == "float" and self.targets and not (use_cvxpy or cross_check):
+            quick = self._form_in_floats(self.targets.floats)
+            if quick is not None:
+                return Minimum(quick.item(), "optimal", "estimated", precision, None, polynomial)
         evidence = self.evidence
         if precision == "exact" and self.kernel.evidence == "exact":
             evidence = "exact"
         if not self.is_feasible:
             return Minimum(exact.infinity(precision), "infeasible", evidence, precision, None, None)
         value = self.value(precision)
-        result = Minimum(
-            value, "optimal", evidence, precision, None, partial(self.polynomial, precision)
-        )
+        result = Minimum(value, "optimal", evidence, precision, None, polynomial)
         if not (use_cvxpy or cross_check):
             return result
         both = compared(self.by_cvxpy(), value)

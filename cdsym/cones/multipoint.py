@@ -2,14 +2,10 @@
 
 from typing import Any
 
-from cdsym.arithmetic import (
-    as_matrix,
-    deliver,
-)
+from cdsym.arithmetic import as_matrix
 from cdsym.cones.functionals import Derivatives, as_orders, as_values, kernel_for
 from cdsym.cones.interpolation import Interpolation
 from cdsym.cones.results import Minimum
-from cdsym.errors import InputError
 from cdsym.limits import check_size
 from cdsym.measures import as_measure, as_points
 
@@ -66,11 +62,4 @@ def matrix_christoffel(
     source = as_measure(measure)
     conditions = _conditions(points, derivatives, source.dim)
     kernel, chosen = kernel_for(source, degree, precision, conditions.points, iterative=False)
-    problem = Interpolation(kernel, conditions, None)
-    if len(problem.implied):
-        raise InputError(
-            f"at degree {degree} these conditions depend on one another, so some values cannot "
-            "be interpolated; raise the degree or drop a point"
-        )
-    matrix = deliver(chosen, lambda a: problem.form(problem.kept, a), problem.constants, True)
-    return as_matrix(matrix, chosen)
+    return as_matrix(Interpolation(kernel, conditions, None).matrix(chosen), chosen)

@@ -11,11 +11,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cdsym.arithmetic import Arithmetic, Array, Balls, Floats, Number
+from cdsym.arithmetic import Arithmetic, Array, Balls, Floats, Number, each
 from cdsym.cones.exact import rational_array
-from cdsym.errors import InputError
+from cdsym.errors import InputError, NotPositiveError
 from cdsym.limits import check_size
 from cdsym.measures import (
+    Ball,
     Empirical,
     Jacobi,
     Measure,
@@ -30,6 +31,7 @@ from cdsym.measures import (
     Torus,
     Weighted,
 )
+from cdsym.measures.base import rising_factorials
 from cdsym.measures.constructions import terms_values
 from cdsym.measures.polytopes import triangulate
 from cdsym.measures.round import Radial
@@ -67,9 +69,39 @@ class Patch:
         """The points at u = sin²(angle/2): smooth, and with no boundary to respect."""
         return self.place(np.sin(angles / 2) ** 2, arithmetic)[0]
 
+    def with_last(self, axis: int) -> "Patch":
+        """The same patch with its axes moved round, so that `axis` is the last."""
+        powers = [*self.powers[axis + 1 :], *self.powers[: axis + 1]]
+        return Patch(powers, lambda u, a: self.place(np.roll(u, axis + 1, axis=0), a))
+
     def then(self, change: Callable[[Array, Array, Arithmetic], tuple[Array, Array]]) -> "Patch":
         """The patch with its coordinates and density changed."""
         return Patch(self.powers, lambda u, a: change(*self.place(u, a), a))
+
+
+class Meridian(Measure):
+    """The law of (±distance from an axis, height along it) on the unit `Ball` of `dim` ≥ 2."""
+
+    full_dimensional = True
+
+    def __init__(self, dim: int, exponent: Number) -> None:
+        self.ball = Ball(dim, exponent=exponent)
+        super().__init__(2, [self.ball.exponent])
+
+    def moments(self, exponents: Array, arithmetic: Arithmetic) -> Array:
+        # The powers of the distance are fixed multiples of those of one coordinate.
+        halves, others = exponents[:, 0] // 2, self.ball.dim - 1
+        tops, bottoms = (
+            rising_factorials(arithmetic.number(Fraction(k, 2)), halves.max(), arithmetic)
+            for k in (others, 1)
+        )
+        planar = self.ball.moments(np.pad(exponents, ((0, 0), (0, others - 1))), arithmetic)
+        return np.asarray(planar * (tops / bottoms)[halves])
+
+    def draw(self, count: int, random: np.random.Generator) -> Array:
+        points = self.ball.draw(count, random)
+        distances = np.linalg.norm(points[:, 1:], axis=1)
+        return np.column_stack([np.copysign(distances, points[:, 1]), points[:, 0]])
 
 
 def pi(arithmetic: Arithmetic) -> Any:
@@ -112,6 +144,11 @@ def _round(measure: Radial, arc: int, u: Array, arithmetic: Arithmetic) -> tuple
         angle = (arc + u[-1]) * pi(arithmetic) / 2
         rows += [left * np.cos(angle), left * np.sin(angle)]
     return np.array(rows) + np.array(center)[:, None], _ones(u, arithmetic) / (1 + 3 * on_sphere)
+
+
+def _meridian(side: int, u: Array, arithmetic: Arithmetic) -> tuple[Array, Array]:
+    rows = [side * _root(u[0], arithmetic), _root(1 - u[0], arithmetic) * (2 * u[1] - 1)]
+    return np.array(rows), _ones(u, arithmetic) / 2
 
 
 def _torus(measure: Torus, arc: int, u: Array, arithmetic: Arithmetic) -> tuple[Array, Array]:
@@ -201,6 +238,10 @@ def _reference(measure: Measure, reach: float) -> list[Patch]:
         if isinstance(measure, Sphere):
             return [Patch([*powers[:-2], uniform], partial(_round, measure, k)) for k in range(4)]
         return [Patch([*powers], partial(_round, measure, 0))]
+    if isinstance(measure, Meridian):
+        (power,), ball = measure.parameters, measure.ball
+        powers = [(Fraction(ball.dim - 3, 2), power + Fraction(1, 2)), (power, power)]
+        return [Patch([*powers], partial(_meridian, side)) for side in (1, -1)]
     if isinstance(measure, Torus):
         return [Patch([uniform] * 2, partial(_torus, measure, arc)) for arc in range(4)]
     if isinstance(measure, Simplex):
@@ -244,3 +285,39 @@ def patches_of(measure: Measure, reach: float = math.inf) -> list[Patch]:
         patches = [patch.then(changed) for patch in patches_of(measure.source, reach)]
         return _normalized(patches, measure) if isinstance(measure, Weighted) else patches
     return _reference(measure, reach)
+
+
+def require_positive(density: Array) -> Array:
+    """A float density, with zero at singular ends and where rounding made it negative."""
+    density = np.where(np.isfinite(density), density, 0)
+    if density.min() < -1e-9 * np.abs(density).max():
+        raise NotPositiveError("the density is negative on part of the support")
+    return np.maximum(density, 0)
+
+
+def _has_mass(patch: Patch, u: Array) -> Array:
+    """Where the density is not zero. Balls decide where floats may have underflowed."""
+    density = require_positive(patch.place(u, Floats())[1])
+    if (density > 1e-9 * density.max()).all():
+        return np.ones(len(density), dtype=bool)
+    with Balls(256) as balls:
+        return ~each(lambda ball: ball.contains(0), patch.place(balls.array(u), balls)[1]).astype(
+            bool
+        )
+
+
+def support_of(measure: Measure) -> list[Patch]:
+    """Patches whose images make up the support, without the parts where the density is zero."""
+    random, kept = np.random.default_rng(0), []
+    for patch in patches_of(measure):
+        shares = np.sin(random.uniform(0, np.pi / 2, (patch.dim, 400 if patch.dim else 1))) ** 2
+        if (has_mass := _has_mass(patch, shares)).all():
+            kept.append(patch)
+        elif has_mass.any() and not patch.dim:
+            kept.append(patch.then(lambda x, w, _, own=has_mass: (x[:, own], w[own])))  # type: ignore[misc]
+        elif has_mass.any():
+            raise NoSupport(
+                "the density is zero on a part of its box whose edge cannot be followed; "
+                "describe the support with cd.Parametric or cd.Polygon"
+            )
+    return kept

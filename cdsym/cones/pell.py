@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cdsym.arithmetic import Precision, choose_precision, exact_value, to_sympy
+from cdsym.arithmetic import Precision, choose_precision
 from cdsym.cones import exact
 from cdsym.cones.conic.closed_form import ClosedForm
 from cdsym.cones.conic.families import MAX_PRODUCTS, QuadraticModule
@@ -39,7 +39,7 @@ class PellIdentity(Record):
 
 def _equilibrium(domain: Measure, variables: Any) -> tuple[Measure, list[Any]]:
     """The equilibrium measure of a classical domain, and the multipliers of its identity."""
-    numbers, half = [to_sympy(exact_value(value)) for value in domain.parameters], Fraction(-1, 2)
+    numbers, half = exact.sympy_numbers(domain.parameters), Fraction(-1, 2)
     if isinstance(domain, Jacobi):
         a, b = numbers[2:]
         return Arcsine(a, b), [1, (b - variables[0]) * (variables[0] - a) * 4 / (b - a) ** 2]

@@ -11,10 +11,10 @@ from cdsym.christoffel import CDKernel
 from cdsym.christoffel.pictures import outline
 from cdsym.cones.basis import Orthonormal
 from cdsym.cones.conic import Cone, christoffel_like
-from cdsym.cones.design.criteria import Information, loss_matrix
+from cdsym.cones.design.criteria import Information, loss_factor
 from cdsym.cones.functionals import numeric_measure
 from cdsym.cones.lp import lp_christoffel
-from cdsym.cones.patches import patches_of
+from cdsym.cones.patches import support_of
 from cdsym.cones.regularized import regularized_christoffel
 from cdsym.cones.search import angle_grid
 from cdsym.errors import InputError
@@ -83,7 +83,7 @@ def _sensitivity(design: "Design") -> Callable[[Array], Array]:
     """The design's sensitivity over its level, as a function of coordinates."""
     atoms = design.measure
     basis = Orthonormal(CDKernel(design._region, design.degree), as_points(atoms.cloud.floats)[0])
-    loss = loss_matrix(design.criterion, basis, Floats())
+    loss = loss_factor(design.criterion, basis, Floats())
     information = Information(basis.values, atoms.weights(Floats()), loss)
     return lambda points: information.sensitivity(basis(points)) / information.level
 
@@ -99,7 +99,7 @@ def plot_design(design: "Design", axes: Any) -> Any:
     else:
         counts = {1: 801, 2: 121, 3: 5}
         shown = np.hstack(
-            [p.at_angles(angle_grid(p, counts.get(p.dim, 2)), Floats()) for p in patches_of(region)]
+            [p.at_angles(angle_grid(p, counts.get(p.dim, 2)), Floats()) for p in support_of(region)]
         )
     label = f"$p_{{{design.degree}}}$ / rank" if design.criterion == "D" else "sensitivity / level"
     return designs.weighted_points(

@@ -8,6 +8,7 @@ import numpy as np
 from cdsym.arithmetic import Array, Floats, as_vector, exact_value, to_sympy
 from cdsym.arithmetic.floats import checked_columns
 from cdsym.christoffel import CDKernel
+from cdsym.cones.exact import sympy_numbers
 from cdsym.cones.functionals import Average, kernel_for
 from cdsym.cones.interpolation import Interpolation
 from cdsym.cones.results import Minimum, Several
@@ -50,7 +51,7 @@ def _in_floats(kernel: CDKernel, centers: Points, side: float) -> Array:
 
 def _problem(kernel: CDKernel, center: Array, side: Any) -> Interpolation:
     half = to_sympy(exact_value(side)) / 2
-    middles = [to_sympy(exact_value(c)) for c in center.tolist()]
+    middles = sympy_numbers(center)
     return Interpolation(kernel, Average(Box([(c - half, c + half) for c in middles])), None)
 
 

@@ -148,6 +148,53 @@ def test_an_indefinite_localizing_matrix_against_the_solver(generator, x):
     assert float(closed.value) == pytest.approx(solved.value, rel=1e-8)
 
 
+@pytest.mark.parametrize("solver", ["auto", "cvxpy"])
+@pytest.mark.parametrize(
+    ("measure", "x", "cone", "expected"),
+    [
+        # These are the values for the same numbers as fractions, near the origin.
+        (cd.Circle(), (-0.96, 0.28), QuadraticModule(["x + 4/5"], 5), 1 / 5),
+        (cd.Circle(None, 0.1), (0.1, 0), QuadraticModule([0.01 - X**2 - Y**2], 2), 1 / 3),
+        (cd.Circle(None, 0.3), (0.3, 0), QuadraticModule([0.09 - X**2 - Y**2], 4), 1 / 5),
+        (
+            cd.Interval(10**7, 10**7 + 1),
+            1e7 + 0.5,
+            QuadraticModule([(X - 10**7) * (10**7 + 1 - X)], 6),
+            16 / 45,
+        ),
+        (np.arange(5.0) + 1000, 1000.5, SumsOfSquares(10), 0),
+        (np.arange(5.0) + 1000, 1001.0, SumsOfSquares(10), 1 / 5),
+    ],
+)
+def test_zero_is_judged_at_the_tolerance_of_floats(measure, x, cone, expected, solver):
+    value = cd.christoffel_like(measure, x, cone, solver=solver).value
+    assert value == pytest.approx(expected, rel=1e-9, abs=1e-20)
+
+
+def test_values_that_agree_within_their_rounding():
+    points, cone = [0, 0.1, 0.2, 0.3], SumsOfSquares(2)
+    result = cd.christoffel_like(U, points, cone, values=[1, 1.01, 1.04, 1.09])
+    assert result.value == pytest.approx(4 / 3) and result.evidence == "estimated"
+    wrong = cd.christoffel_like(U, points, cone, values=[1, 1.01, 1.04, 1.0900000001])
+    assert wrong.status == "infeasible"
+
+
+@pytest.mark.parametrize("precision", PRECISIONS)
+def test_a_near_tie_is_settled_exactly(precision):
+    # The two generators add up to −gap, which is a direction of descent.
+    for gap, status in [(0, "optimal"), (Rational(1, 10**200), "unbounded")]:
+        cone = Handelman([2 * X - 1, 1 - 2 * X - gap], 1)
+        assert cd.christoffel_like(U, 1, cone, precision=precision).status == status
+
+
+def test_products_outside_the_range_of_floats():
+    wide = cd.christoffel_like(cd.Interval(0, 1e200), 5e199, Handelman([X, 1e200 - X], 4))
+    assert wide.value == pytest.approx(8 / 15)
+    # Next to the end the best product is (1 + x)^30, and (1 − x)^30 underflows.
+    near = cd.christoffel_like(U, 1 - 1e-12, Handelman([1 - X, 1 + X], 30))
+    assert near.value == pytest.approx(1 / 31, rel=1e-9)
+
+
 def test_several_points_against_the_least_square():
     # With q(1/2) = 0 every square vanishes there, and one of them is optimal.
     a, x = sympy.Symbol("a"), Rational(1, 2)

@@ -85,7 +85,7 @@ def test_the_condition_for_a_minimum(measure, density, ends, degree, p):
             assert against(lambda t, k=k: t**k) == pytest.approx(result.value * 0.3**k, abs=1e-7)
 
 
-@pytest.mark.parametrize(("p", "dim"), [(1, 2), (1.5, 2), (3, 2), (4, 3)])
+@pytest.mark.parametrize(("p", "dim"), [(1, 2), (1.5, 2), (3, 2), (4, 3), (1, 3), (1.5, 7)])
 def test_the_centre_of_a_ball_within_the_reported_error(p, dim):
     # By symmetry q = 1 − a·s for s = |x|², whose law has the density (d/2) s^(d/2 − 1).
     def integral(a, power, tilt):
@@ -108,8 +108,76 @@ def test_many_atoms_near_p_equal_to_one():
 
 def test_a_coarse_rule_reports_its_error():
     # By symmetry this is a problem in the radius, as at the centre of a disk: 2^(2/5) − 1.
-    result = cd.lp_christoffel(cd.Ball(3), 2, (0, 0, 0), 1)
+    result = cd.lp_christoffel(cd.Product(cd.Ball(3)), 2, (0, 0, 0), 1)
     assert result.status == "inaccurate" and abs(result.value - (2**0.4 - 1)) < result.error < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("surface", "x", "line"),
+    [
+        # As a product, the sphere is integrated over, with no use of its symmetry.
+        (cd.Product(cd.Sphere()), (0.6, 0.8, 0), U),
+        (cd.Simplex(2), (1, 0), cd.Jacobi(1, 0, 0, 1)),
+        (cd.Simplex(3), (1, 0, 0), cd.Jacobi(2, 0, 0, 1)),
+    ],
+)
+def test_the_error_covers_the_kinks_of_a_problem_in_one_variable(surface, x, line):
+    result, expected = cd.lp_christoffel(surface, 3, x, 1), cd.lp_christoffel(line, 3, 1, 1, 20)
+    assert result.status == "optimal" and abs(result.value - expected.value) < result.error
+
+
+@pytest.mark.parametrize("precision", ["float", 25])
+@pytest.mark.parametrize(
+    ("measure", "x"),
+    [
+        (cd.Ball(3, (1, 0, 2), 2, "1/2"), (2, 1, 1)),
+        (cd.Disk((1, 0), 3), (2, 1)),
+        (cd.Sphere(4, None, 2), (1, 1, -1, 1)),
+        (cd.Box([(1000, 1001), (0, 1)]), ("1000.25", 1)),
+    ],
+)
+def test_other_coordinates_give_the_same_minimiser(measure, x, precision):
+    moments = cd.Moments({e: measure.moment(e) for e in exponents(measure.dim, 8)})
+    result, expected = (cd.lp_christoffel(m, 2, x, 4, precision) for m in (measure, moments))
+    tolerance = 1e-9 if precision == "float" else 1e-24
+    assert abs(result.value / expected.value - 1) < tolerance
+    for point in measure.sample(3, seed=0):
+        at = dict(zip(measure.variables, map(Rational, point), strict=True))
+        assert abs((result.polynomial - expected.polynomial).subs(at)) < 1e-6
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda c: cd.Interval(c, c + 1).weighted(X - c),
+        lambda c: cd.Normal(c, 1),
+        lambda c: cd.Empirical([c + k for k in range(9)]),
+        lambda c: cd.Mixture([(1, cd.Interval(c, c + 1)), (1, cd.Empirical([c + 2]))]),
+    ],
+)
+def test_far_from_the_origin(make):
+    near, far = (cd.lp_christoffel(make(c), 3, c + 1, 1.5).value for c in (0, 10**18))
+    assert far == pytest.approx(near, rel=1e-10)
+
+
+def test_a_point_beyond_the_range_of_floats():
+    # Far away only the leading coefficient counts, and the least monic ∫|q| dx is 2^(1−n).
+    value = cd.lp_christoffel(U, 10, 10**40, 1, precision=20).value
+    assert_agrees(value, Rational(1, 2**10 * 10**400), 20)
+
+
+def test_the_supremum_leaves_out_what_has_no_mass():
+    assert cd.lp_christoffel(cd.Density("Max(x, 0)", U), 2, -1, "inf").value == pytest.approx(
+        1 / 17
+    )
+    lines = cd.Product(cd.Empirical([0, 1, 2, 3]).weighted("3 - x"), U)
+    assert cd.lp_christoffel(lines, 2, (3, 0), "inf").value == pytest.approx(1 / 7)
+
+
+def test_the_supremum_over_an_image_that_folds_near_its_end():
+    image = cd.Interval(0, 1).pushforward([(X - Rational(1, 1000)) ** 2])
+    expected = 1 / math.cosh(4 * math.acosh(1 + 2e-6 / 0.999**2))
+    assert cd.lp_christoffel(image, 4, -1e-6, "inf").value == pytest.approx(expected, rel=1e-9)
 
 
 def test_even_powers_from_moments_agree_with_quadrature():

@@ -121,6 +121,35 @@ def test_the_certified_gap_bounds_the_true_one():
         assert 4 * sum(value**2 for value in lagrange) - 4 <= rough.gap < 1e-12
 
 
+def test_only_the_support_counts_and_each_point_once():
+    weighted = cd.Empirical([0, 9, 1, 2], [1, 0, 1, 1])
+    assert cd.optimal_design(weighted, 2).indices.tolist() == [0, 2, 3]
+    assert cd.optimal_design([0, 0, 0, 1, 1, 2], 2).weights == pytest.approx([1 / 3] * 3)
+    ramp = cd.optimal_design(cd.Density("Max(x, 0)", U), 2)
+    assert ramp.points.ravel() == pytest.approx([0, 0.5, 1], abs=1e-8)
+
+
+def test_far_from_the_origin():
+    far = cd.optimal_design(cd.Box([(10**9 - 1, 10**9 + 1), (-1, 1)]), 2)
+    assert far.weights.max() == pytest.approx(0.145791, abs=1e-6)
+    assert set(far.points[:, 0] - 10**9) == {-1, 0, 1}
+    large = cd.optimal_design([10**18 + k for k in range(5)], 2, precision="exact")
+    assert large.points == [[10**18], [10**18 + 2], [10**18 + 4]]
+
+
+@pytest.mark.parametrize(
+    "axes",
+    [
+        [np.linspace(0, 1e6, 101)],
+        [np.linspace(0, 1000, 11), np.linspace(0, 0.001, 11)],
+        [np.arange(2000.0, 2021), np.linspace(0, 1, 11)],
+    ],
+)
+def test_the_a_criterion_with_badly_scaled_monomials(axes):
+    design = cd.optimal_design(np.array([*itertools.product(*axes)]), 3, "A")
+    assert design.certified().efficiency > 1 - 1e-7
+
+
 def test_a_set_on_a_variety_counts_its_rank():
     design = cd.optimal_design(cd.Circle().sample(60, seed=0), 3)
     assert design.rank == 7 and excess(design, design.points) < 1e-8

@@ -67,6 +67,32 @@ def test_dependent_and_contradictory_conditions():
         matrix_christoffel(U, 1, [0, 1, 2])
 
 
+def test_tolerances_do_not_depend_on_the_origin():
+    atoms = np.arange(4.0) + 10_000
+    assert cd.multipoint_christoffel(atoms, 4, [10_000.5, 10_001], [0, 1]).value == 1 / 4
+    assert regularized_christoffel(atoms, 4, 10_000.5, 0.1).value == 0
+    line = cd.multipoint_christoffel(U, 1, [1000.1, 1000.2, 1000.3], [0.1, 0.2, 0.3])
+    assert line.value == pytest.approx(1000**2 + 1 / 3)
+
+
+def test_more_points_than_polynomials():
+    points = np.linspace(-1, 1, 200)
+    result = cd.multipoint_christoffel(U, 30, points, np.sin(points))
+    assert result.value == pytest.approx(1 / 2 - math.sin(2) / 4, rel=1e-12)
+    off = np.sin(points) + 1e-11 * (-1) ** np.arange(200)
+    assert cd.multipoint_christoffel(U, 30, points, off).status == "infeasible"
+
+
+@pytest.mark.parametrize("count", [8, 40])
+def test_floats_at_gauss_points_and_at_crowded_ones(count):
+    # Gauss's rule integrates q² exactly, so the matrix is that of its weights.
+    points, weights = np.polynomial.legendre.leggauss(count)
+    assert np.allclose(matrix_christoffel(U, count - 1, points), np.diag(weights / 2), atol=1e-13)
+    crowded = [0.5, 0.5 + 2.0**-count]
+    expected = gram([lambda q, x=x: q.subs(X, Rational(x)) for x in crowded], 4).inv()
+    assert cd.multipoint_christoffel(U, 4, crowded).value == pytest.approx(sum(expected), rel=1e-8)
+
+
 @pytest.mark.parametrize("point", [("3/5", "4/5"), (0.6, 0.8), (sympy.sqrt(2) / 2,) * 2])
 def test_a_condition_off_the_variety_is_free(point):
     result = cd.multipoint_christoffel(cd.Circle(), 2, [point, (0, 0)], [1, 2], cross_check=True)

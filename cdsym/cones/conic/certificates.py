@@ -9,7 +9,7 @@ from cdsym.arithmetic import RATIONALS, Array, Balls, NeedsMoreBits, each
 from cdsym.christoffel.orthogonalization import orthogonalize
 from cdsym.cones.conic.barrier import follow_path
 from cdsym.cones.conic.program import Answer, Program, combined, flat, identity
-from cdsym.cones.exact import diagonalize, largest, to_rationals
+from cdsym.cones.exact import diagonalize, largest, power_of_two, to_rationals
 from cdsym.errors import NotPositiveError
 
 _LARGE_ORDER = 28
@@ -40,8 +40,7 @@ def is_semidefinite(matrix: Array, bits: int = 256) -> bool:
 
 def _on_grid(values: Array, bits: int) -> Array:
     """`values` rounded to multiples of one power of two, `bits` below the largest."""
-    size = largest(values) or RATIONALS.number(1)
-    unit = RATIONALS.number(2) ** (size.p.bit_length() - size.q.bit_length() - bits)
+    unit = power_of_two(largest(values)) / 2**bits
     return each(lambda value: (value / unit).round() * unit, values)
 
 

@@ -6,7 +6,7 @@ multipliers that are positive at x, provided that it satisfies the other inequal
 not, the problem is unbounded. Nothing here assumes that a generator is positive on the support.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -31,22 +31,25 @@ from cdsym.cones.conic.localized import (
     Indefinite,
     Localized,
     Positive,
+    Vanishing,
     absorb,
-    exact_numbers,
     generator_values,
     signs,
 )
 from cdsym.cones.conic.solution import ConeMinimum, Square, Witness
 from cdsym.cones.results import Several
+from cdsym.cones.tolerance import Reading, is_noise
 from cdsym.errors import FloatRangeError, NotPositiveError
 from cdsym.measures import Empirical, Measure, Points, Weighted
 from cdsym.measures.constructions import image_moments
-from cdsym.polynomials import expand_products, monomial_values
+from cdsym.polynomials import expand_products, monomial_values, positions
 from cdsym.progress import track
 from cdsym.records import Evidence
 
 _GUARD_DIGITS = 5
 _CHUNK_ENTRIES = 1 << 22
+_LEAST_EXPONENT = -960
+_OUT_OF_RANGE = "a term is outside the range of float64; pass precision=15"
 
 
 class ClosedForm:
@@ -61,22 +64,28 @@ class ClosedForm:
     def __reduce__(self) -> tuple[Any, ...]:
         return ClosedForm, (self.measure, self.cone, self.precision, self.literal)
 
-    def products(self, points: Points) -> Array:
+    def products(self, points: Points, are_atoms: bool = False) -> Array:
         """Each multiplier (rows) at each point."""
         in_floats = self.precision == "float"
         literal = self.literal or (points.is_exact and self.cone.is_exact)
-        rows = [generator_values(g, points, in_floats, literal) for g in self.cone.generators]
+        bits = None if literal else self.cone.inexact_bits
+        rows = [
+            generator_values(g, points, in_floats, bits, are_atoms) for g in self.cone.generators
+        ]
         table = np.array(rows, dtype=float if in_floats else object).reshape(-1, len(points))
         if not in_floats:
             field = exact_arithmetic(table.flat)
             return field.to_sympy(monomial_values(field.array(table), self.cone.powers, field))
-        try:
-            with np.errstate(over="raise", under="raise"):
-                return monomial_values(table, self.cone.powers, Floats())
-        except FloatingPointError:
-            raise FloatRangeError(
-                "a product of generators is outside the range of float64; pass precision=15"
-            ) from None
+        mantissas, exponents = np.frexp(table)
+        with np.errstate(over="raise", under="raise"):
+            try:
+                values, own = np.frexp(monomial_values(mantissas, self.cone.powers, Floats()))
+                sizes = own + self.cone.powers @ exponents
+                # A product too small for floats is raised; `solve` checks that it is idle.
+                sizes = sizes if are_atoms else np.maximum(sizes, _LEAST_EXPONENT)
+                return np.asarray(np.ldexp(values, sizes))
+            except FloatingPointError:
+                raise FloatRangeError(_OUT_OF_RANGE) from None
 
     @cached_property
     def _on_atoms(self) -> Array | None:
@@ -85,16 +94,39 @@ class ClosedForm:
         if type(atoms) is not Empirical or self.literal or not atoms.inexact_bits:
             return None
         if self.precision == "float":
-            return np.asarray(self.products(atoms.cloud) * atoms.weights(Floats()))
+            return np.asarray(self.products(atoms.cloud, True) * atoms.weights(Floats()))
         field = exact_arithmetic(atoms.constants(0))
-        return np.asarray(self.products(atoms.cloud) * field.to_sympy(atoms.weights(field)))
+        return np.asarray(self.products(atoms.cloud, True) * field.to_sympy(atoms.weights(field)))
+
+    @cached_property
+    def _vanishes(self) -> Array:
+        """Which multipliers have a factor that is zero on the support, at the data's tolerance."""
+        measure, cone, count = self.measure, self.cone, len(self.cone.generators)
+        is_exact = cone.is_exact and not measure.inexact_bits and measure.is_elementary
+        known = self.literal or is_exact or measure.is_symbolic or self._on_atoms is not None
+        if known or measure.full_dimensional or not count:
+            return np.zeros(len(cone.powers), dtype=bool)
+        squares = replace(cone, powers=2 * np.eye(count, dtype=int))
+
+        def norms(reading: Reading) -> Array:
+            monomials, products = reading(squares).rational_products(reading.bits)
+            moments = reading.moments(measure, int(monomials.sum(axis=1).max()))
+            at = positions(monomials)
+            return np.array([(moments[at[places]] * values).sum() for places, values in products])
+
+        reading = Reading(exact.working_bits(self.precision, cone.degree))
+        is_zero = is_noise(norms(reading), [*map(norms, reading.copies())])
+        return np.asarray(cone.powers[:, is_zero].any(axis=1))
 
     @cached_property
     def masses(self) -> Array:
         """∫ g_j dμ, as exact SymPy numbers."""
+        return np.where(self._vanishes, to_sympy(Fraction(0)), self._integrals())
+
+    def _integrals(self) -> Array:
         measure, cone = self.measure, self.cone
         if self._on_atoms is not None and (signs(self._on_atoms) >= 0).all():
-            return exact_numbers(self._on_atoms.sum(axis=1))
+            return exact.sympy_numbers(self._on_atoms.sum(axis=1))
 
         def compute(arithmetic: Arithmetic) -> Array:
             def moments(exponents: Array) -> Array:
@@ -107,13 +139,15 @@ class ClosedForm:
                 "exact", compute, lambda: [*measure.constants(cone.degree), *cone.constants]
             )
         digits = 30 + (self.digits if isinstance(self.digits, int) else 0)
-        return exact_numbers(deliver(digits, compute, normwise=True))
+        return exact.sympy_numbers(deliver(digits, compute, normwise=True))
 
     def _localize(self, index: int) -> Localized:
         measure, half = self.measure, int(self.cone.halves[index])
         reading = "exact" if self.literal else None
         if not self.cone.powers[index].any():
             return Positive(CDKernel(measure, half, reading), to_sympy(Fraction(1)))
+        if self._vanishes[index]:
+            return Vanishing(False)
         field = exact_arithmetic(self.cone.constants)
         monomials, [(places, values)] = expand_products(
             self.cone.generators, self.cone.powers[[index]], measure.dim, field
@@ -127,7 +161,7 @@ class ClosedForm:
         if self._on_atoms is not None and (signs(weights := self._on_atoms[index]) >= 0).all():
             assert isinstance(measure, Empirical)
             if not signs(weights).any():
-                return Indefinite(Weighted(measure, 0, False, signed=True), half, bits)
+                return Vanishing(False)
             atoms = Empirical(measure.cloud, as_vector(weights), normalize=False)
             return Positive(CDKernel(atoms, half), to_sympy(Fraction(1)))
         localized = Weighted(measure, self.cone.expression(index), False, signed=True)
@@ -136,7 +170,8 @@ class ClosedForm:
                 return Positive(CDKernel(localized, half, reading), to_sympy(Fraction(1)))
             except NotPositiveError:
                 pass
-        return Indefinite(localized, half, bits)
+        form = Indefinite(localized, CDKernel(measure, half, reading), bits)
+        return Vanishing(form.is_certain) if form.is_zero else form
 
     @cached_property
     def forms(self) -> dict[int, Localized]:
@@ -174,36 +209,54 @@ class ClosedForm:
             ratios[positive] = minima[positive] / products[positive]
         best = np.argmin(ratios, axis=0)
         values = ratios[best, np.arange(len(points))]
-        if self.precision == "float" and ((abs(ratios) < 1e-300) & (minima != 0)).any():
-            raise FloatRangeError("the value is below the range of float64; pass precision=15")
         slack = np.where(positive, 0 * products, minima - values * products)
-        if (
-            self.precision == "float"
-            and (close := abs(slack) < 1e-7 * abs(minima))[~positive].any()
-        ):
-            # A tie between two inequalities is for higher precision to break.
-            tied = np.flatnonzero((close & ~positive).any(axis=0))
-            finer = ClosedForm(self.measure, self.cone, 30, self.literal)
-            slack[:, tied] = finer.solve(points.take(tied))[1]
-        elif isinstance(self.digits, int):
-            slack = slack + abs(minima) / 10 ** (self.digits - 2)
+        if self.precision == "float":
+            is_raised = (products != 0) & (abs(products) < 2.0**_LEAST_EXPONENT)
+            matters = is_raised & ((ratios == values) | (slack < 0))
+            if ((matters | (abs(ratios) < 1e-300)) & (minima != 0)).any():
+                raise FloatRangeError(_OUT_OF_RANGE)
+        if self.precision != "exact":
+            self._break_ties(slack, np.where(positive, 0 * products, minima), points)
         falling |= (signs(slack) < 0).any(axis=0)
         return np.where(falling, -endless, values), np.where(falling, -1, best)
 
+    def _break_ties(self, slack: Array, minima: Array, points: Points) -> None:
+        """Have higher precision settle the inequalities that are too close to call."""
+        digits = self.digits - 2 if isinstance(self.digits, int) else 7
+        close = abs(slack) < abs(minima) / 10**digits
+        if not len(tied := np.flatnonzero(close.any(axis=0))):
+            return
+        slack[close] *= 0
+        inexact = self.measure.inexact_bits or not (points.is_exact and self.cone.is_exact)
+        is_exact = self.measure.is_elementary and not inexact
+        if is_exact or self.precision == "float":
+            finer = ClosedForm(self.measure, self.cone, "exact" if is_exact else 30, self.literal)
+            slack[:, tied] = finer.solve(points.take(tied))[1]
+
     @property
     def evidence(self) -> Evidence:
-        if not all(form.is_certain for form in self.forms.values()):
+        if self._vanishes.any() or not all(form.is_certain for form in self.forms.values()):
             return "estimated"
         if self.precision == "exact":
             return "exact"
         return "certified" if self.measure.is_elementary else "estimated"
+
+    def _solve_in_range(self, points: Points) -> tuple[Array, Array]:
+        try:
+            return self.solve(points)
+        except FloatRangeError:
+            # A term may be outside the range of float64 although the value is not.
+            values, best = self.finer.solve(points)
+            floats = np.full(len(points), -np.inf)
+            floats[best >= 0] = exact.delivered(values[best >= 0], "float")
+            return floats, best
 
     def results(self, points: Points) -> Several:
         """The records at all points; only their values are computed now."""
         step = max(1, _CHUNK_ENTRIES // len(self.cone.powers))
         starts = range(0, len(points), step)
         parts = [
-            self.solve(points if len(starts) == 1 else points.take(slice(s, s + step)))
+            self._solve_in_range(points if len(starts) == 1 else points.take(slice(s, s + step)))
             for s in starts
         ]
         values, best = (np.concatenate(part) for part in zip(*parts, strict=True))
@@ -278,7 +331,7 @@ class _OneSquare(Witness):
         finer = ClosedForm(function.measure, function.cone, function.finer.digits, function.literal)
         (term,) = _OneSquare(finer, self.point, self.value, self.best).decomposition() or []
         weight, multiplier, root = (
-            sympy.Poly(part, *function.measure.variables) for part in exact_numbers(term)
+            sympy.Poly(part, *function.measure.variables) for part in exact.sympy_numbers(term)
         )
         digits = function.precision if isinstance(function.precision, int) else 15
         return (weight * multiplier * root**2).as_expr().evalf(digits)

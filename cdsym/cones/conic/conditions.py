@@ -8,6 +8,7 @@ import numpy as np
 from cdsym.arithmetic import RATIONALS, Array
 from cdsym.cones import exact
 from cdsym.cones.functionals import as_orders, derivative_rows, numeric_measure, one_point
+from cdsym.cones.tolerance import Reading
 from cdsym.errors import InputError
 from cdsym.measures import Points
 from cdsym.polynomials import graded_exponents
@@ -16,8 +17,8 @@ from cdsym.polynomials import graded_exponents
 class Unknown:
     """The polynomial q of a cone program. Each method gives a scalar cvxpy expression."""
 
-    def __init__(self, dim: int, degree: int, bits: int) -> None:
-        self._dim, self._degree, self._bits = dim, degree, bits
+    def __init__(self, dim: int, degree: int, reading: Reading) -> None:
+        self._dim, self._degree, self._reading = dim, degree, reading
         self.rows: list[Array] = []
         self.variables: list[Any] = []
         self.is_exact = self.is_rational = True
@@ -28,7 +29,7 @@ class Unknown:
             raise InputError("a cone program needs numbers, but a point is symbolic")
         self.is_exact &= points.is_exact
         self.is_rational &= exact.is_rational(points.constants)
-        coordinates = exact.rational_array(points.values().astype(object), self._bits).T
+        coordinates = self._reading.rationals(points).T
         exponents = graded_exponents(self._dim, self._degree)
         return derivative_rows(coordinates, orders, exponents, RATIONALS)
 
@@ -55,7 +56,7 @@ class Unknown:
             raise InputError(f"wrong dimension: q lives in R^{self._dim}, but not {other}")
         self.is_exact &= not other.inexact_bits
         self.is_rational &= exact.has_rational_moments(other, self._degree)
-        return self._variable(exact.rational_moments(other, self._degree, self._bits))
+        return self._variable(self._reading.moments(other, self._degree))
 
     def constraints(self, build: Callable[["Unknown"], Any]) -> list[Any]:
         """What the user's function returns, checked."""

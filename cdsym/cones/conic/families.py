@@ -1,18 +1,28 @@
 """Cones of the form Σ_j g_j σ_j: each g_j is a product of generators, each σ_j a sum of squares."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from cdsym.arithmetic import RATIONALS, Array, Number, exact_value, is_algebraic, is_exact, to_sympy
+from cdsym.arithmetic import (
+    RATIONALS,
+    Array,
+    Number,
+    exact_value,
+    is_algebraic,
+    is_exact,
+    significant_bits,
+    to_sympy,
+)
 from cdsym.arithmetic.numbers import is_sympy
 from cdsym.cones.exact import rational_array
 from cdsym.errors import InputError
 from cdsym.limits import check_size, whole_number
 from cdsym.measures.base import as_sequence
 from cdsym.measures.constructions import as_polynomial
+from cdsym.measures.uncertainty import shaken_number
 from cdsym.polynomials import Terms, expand_products, symbols, to_expression
 
 MAX_PRODUCTS = 50_000
@@ -20,14 +30,30 @@ MAX_PRODUCTS = 50_000
 
 @dataclass(frozen=True)
 class Multipliers:
-    """A cone in given variables: g_j = Π_i generators[i]^powers[j, i], deg σ_j ≤ 2·halves[j]."""
+    """A cone in given variables: g_j = Π_i generators[i]^powers[j, i], deg σ_j ≤ 2·halves[j].
+
+    `given` holds the generators with their floats, and `generators` with their exact values.
+    """
 
     names: tuple[str, ...]
     degree: int
     generators: list[Terms]
     powers: Array
     halves: Array
-    is_exact: bool
+    inexact_bits: int
+    given: list[Terms]
+
+    @property
+    def is_exact(self) -> bool:
+        return not self.inexact_bits
+
+    def shaken(self, random: np.random.Generator, noise: None) -> "Multipliers":
+        """A copy with each inexact coefficient moved by a few times its uncertainty."""
+        moved = [
+            {e: exact_value(shaken_number(c, random, self.inexact_bits)) for e, c in terms.items()}
+            for terms in self.given
+        ]
+        return replace(self, generators=moved)
 
     @property
     def constants(self) -> list[Number]:
@@ -101,8 +127,9 @@ class Cone(ABC):
         degrees = [max(map(sum, terms)) for terms in generators]
         powers = self._powers(degrees)
         halves = (self.degree - powers @ np.array(degrees, dtype=int)) // 2 * self.has_squares
-        exact = all(is_exact(c) for terms in given for c in terms.values())
-        return Multipliers(names, self.degree, generators, powers, halves, exact)
+        inexact = [c for terms in given for c in terms.values() if not is_exact(c)]
+        bits = significant_bits(inexact) if inexact else 0
+        return Multipliers(names, self.degree, generators, powers, halves, bits, given)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}([{', '.join(map(str, self.generators))}], {self.degree})"

@@ -10,12 +10,11 @@ import numpy as np
 from cdsym.arithmetic import (
     RATIONALS,
     Array,
+    Balls,
     Floats,
     Precision,
-    as_number,
     each,
     exact_arithmetic,
-    exact_value,
     sign,
     to_sympy,
 )
@@ -24,16 +23,32 @@ from cdsym.cones import exact
 from cdsym.errors import InputError
 from cdsym.measures import Ball, Jacobi, Measure, Points, Product, Simplex
 from cdsym.measures.constructions import terms_values
-from cdsym.polynomials import Terms, graded_exponents, monomial_values
+from cdsym.measures.uncertainty import REACH, relative_uncertainty
+from cdsym.polynomials import Terms, graded_exponents, monomial_count, monomial_values
 
 
-def exact_numbers(values: Any) -> Array:
-    """Delivered values as exact SymPy numbers."""
-    return each(lambda value: to_sympy(exact_value(as_number(value))), values)
+def _uncertainty(terms: Terms, coordinates: Array, shifts: Array, bits: int, balls: Balls) -> Array:
+    """How far g moves with `shifts` in the coordinates, and with coefficients of `bits` bits."""
+    exponents, at = np.array([*terms]), balls.array(coordinates)
+    coefficients, total = balls.array([[*terms.values()]]), balls.zeros(at.shape[1])
+    if bits:
+        sizes = balls.matmul(abs(coefficients), monomial_values(abs(at), exponents, balls))[0]
+        total += sizes * balls.number(relative_uncertainty(bits))
+    here = balls.matmul(coefficients, monomial_values(at, exponents, balls))[0]
+    for axis, shift in zip(balls.eye(len(at)), shifts, strict=True):
+        moved = monomial_values(at + np.outer(axis, shift), exponents, balls)
+        total += abs(balls.matmul(coefficients, moved)[0] - here)
+    return total
 
 
-def generator_values(terms: Terms, points: Points, in_floats: bool, literal: bool) -> Array:
-    """g at points, with a right sign. Unless `literal`, what cancels within rounding is zero."""
+def generator_values(
+    terms: Terms, points: Points, in_floats: bool, bits: int | None, are_atoms: bool = False
+) -> Array:
+    """g at points, with a right sign.
+
+    Unless `bits`, the precision of its coefficients, is None, a value within its uncertainty is
+    zero. Atoms are uncertain at the scale of their column, and other points at their own.
+    """
     field = exact_arithmetic([*terms.values(), *points.constants])
 
     def exactly(rows: Any) -> Array:
@@ -43,14 +58,22 @@ def generator_values(terms: Terms, points: Points, in_floats: bool, literal: boo
         return exactly(slice(None))
     with np.errstate(all="ignore"):
         coordinates = points.coordinates(Floats())
+        scales = abs(coordinates)
+        if are_atoms:
+            scales = np.maximum(scales, 1e-9 * scales.max(axis=1, keepdims=True))
         floats = terms_values(terms, coordinates, Floats())
-        sizes = terms_values({e: abs(c) for e, c in terms.items()}, abs(coordinates), Floats())
+        sizes = terms_values({e: abs(c) for e, c in terms.items()}, scales, Floats())
     doubtful = np.flatnonzero(~(abs(floats) > 1e-4 * sizes))
     values = floats if in_floats else exactly(slice(None))
     if len(doubtful):
         close = exactly(doubtful)
-        if not literal:
-            close[abs(Floats().array(close)) <= exact.CANCELLED / 4 * sizes[doubtful]] *= 0
+        if bits is not None:
+            with Balls(256 + 2 * max(bits, *points.bits.tolist())) as balls:
+                at = points.coordinates(balls, doubtful)
+                reach = balls.array(points.scales)[:, None] + 0 * at if are_atoms else abs(at)
+                shifts = reach * balls.array(points.relative_uncertainty)[:, None]
+                noise = REACH * _uncertainty(terms, at, shifts, bits, balls)
+                close[abs(balls.array(close)) <= noise] *= 0
         values[doubtful] = Floats().array(close) if in_floats else close
     return values
 
@@ -126,28 +149,44 @@ class Positive(Localized):
         values = self.kernel.christoffel(points, precision)
         if precision == "float":
             return np.asarray(values * float(self.mass))
-        return np.asarray(exact_numbers(values) * self.mass)
+        return np.asarray(exact.sympy_numbers(values) * self.mass)
 
     def root(self, point: Points, precision: Precision) -> Any:
         return self.kernel.optimal_polynomial(point, precision)
 
 
-class Indefinite(Localized):
-    """A form with a negative direction.
+class Vanishing(Localized):
+    """The zero form, of a multiplier that vanishes on the support."""
 
-    With two of them m = −∞. With one, m = 1/(vᵀM⁺v) where v is in the range of M and that number
-    is negative, and −∞ elsewhere. The zero form, for which m = 0, is taken here too.
+    def __init__(self, is_certain: bool) -> None:
+        self.is_certain = is_certain
+
+    def minima(self, points: Points, precision: Precision) -> Array:
+        return np.full(len(points), 0.0 if precision == "float" else to_sympy(Fraction(0)))
+
+    def root(self, point: Points, precision: Precision) -> Any:
+        return to_sympy(Fraction(1))
+
+
+class Indefinite(Localized):
+    """A form with a negative direction, taken modulo what vanishes on the support of `kernel`.
+
+    With two of them m = −∞. With one, m = 1/(vᵀM⁺v) where x is on the variety, v is in the range
+    of M and that number is negative; and −∞ elsewhere.
     """
 
-    def __init__(self, localized: Measure, half: int, bits: int) -> None:
+    def __init__(self, localized: Measure, kernel: CDKernel, bits: int) -> None:
         if localized.is_symbolic:
             raise InputError(
                 "the sign of a generator on a symbolic support is unknown; give numbers"
             )
-        self.measure, self.half = localized, half
-        moments = exact.rational_moments(localized, 2 * half, bits)
-        self.is_certain = exact.has_rational_moments(localized, half)
-        self.factors = exact.diagonalize(exact.hankel(moments, localized.dim, half), 1)
+        self.measure, self.kernel, self.half = localized, kernel, kernel.degree
+        self.standard = exact.standard_rows(kernel)
+        moments = exact.rational_moments(localized, 2 * self.half, bits)
+        matrix = exact.hankel(moments, localized.dim, self.half)
+        self.factors = exact.diagonalize(matrix[np.ix_(self.standard, self.standard)], 1)
+        is_rational = exact.has_rational_moments(localized, self.half)
+        self.is_certain = is_rational and kernel.evidence == "exact"
         self.is_zero = not moments.any()
 
     def _solved(self, points: Points) -> tuple[Any, Array, Array]:
@@ -155,7 +194,7 @@ class Indefinite(Localized):
         assert self.factors is not None
         field = exact_arithmetic(points.constants)
         columns, diagonal = self.factors
-        exponents = graded_exponents(points.dim, self.half)
+        exponents = graded_exponents(points.dim, self.half)[self.standard]
         monomials = monomial_values(points.coordinates(field), exponents, field)
         values = field.matmul(field.array(columns.T), monomials)
         inverses = field.array([1 / d if d else Fraction(0) for d in diagonal])
@@ -166,19 +205,19 @@ class Indefinite(Localized):
 
         if points.is_symbolic:
             raise InputError("a generator is negative on the support; give the point numbers")
-        minima = np.full(len(points), sympy.S.Zero if self.is_zero else -sympy.oo)
-        if self.factors is not None and not self.is_zero:
+        minima = np.full(len(points), -sympy.oo)
+        if self.factors is not None:
             field, values, solved = self._solved(points)
             sums = (values * solved).sum(axis=0)
             in_range = field.is_zero(values[self.factors[1] == 0]).all(axis=0)
-            finite = in_range & (signs(field.to_sympy(sums)) < 0)
+            finite = in_range & self.kernel.contains(points) & (signs(field.to_sympy(sums)) < 0)
             minima[finite] = field.to_sympy(1 / sums[finite])
         return minima.astype(float) if precision == "float" else minima
 
     def root(self, point: Points, precision: Precision) -> Any:
-        if self.is_zero:
-            return to_sympy(Fraction(1))
         assert self.factors is not None
         field, values, solved = self._solved(point)
-        column = field.matmul(field.array(self.factors[0]), solved) / (values * solved).sum()
-        return exact.expression(field.to_sympy(column[:, 0]), self.measure, self.half, precision)
+        column = field.zeros(monomial_count(point.dim, self.half))
+        column[self.standard] = field.matmul(field.array(self.factors[0]), solved)[:, 0]
+        column = field.to_sympy(column / (values * solved).sum())
+        return exact.expression(column, self.measure, self.half, precision)

@@ -1,6 +1,6 @@
 """A problem over a cone, solved as a cone program and then certified."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,11 +13,22 @@ from cdsym.cones.conic.families import Multipliers
 from cdsym.cones.conic.grams import Grams
 from cdsym.cones.conic.program import Answer
 from cdsym.cones.conic.solution import ConeMinimum
-from cdsym.cones.conic.statement import Statement, check_program_size
+from cdsym.cones.conic.statement import Statement, Tables, check_program_size
 from cdsym.cones.results import Status
+from cdsym.cones.tolerance import Reading, are_consistent
 from cdsym.errors import InputError, UndecidedError
 from cdsym.measures import Measure, Points
 from cdsym.records import Evidence
+
+
+class _Conditions(NamedTuple):
+    """rows[0] is the cost; rows[i]·q = right[i − 1], or ≤. Later rows enter `convex`."""
+
+    unknown: Unknown
+    rows: Array
+    right: Array
+    inequalities: Array
+    convex: list[Any]
 
 
 class ConeProgram:
@@ -39,27 +50,53 @@ class ConeProgram:
             raise InputError("a cone program needs numbers, not symbols")
         check_program_size(cone, len(points))
         self.measure, self.cone, self.precision = measure, cone, precision
-        bits = exact.working_bits(precision, cone.degree)
-        self.unknown = unknown = Unknown(measure.dim, cone.degree, bits)
-        rows = [exact.rational_moments(measure, cone.degree, bits), unknown.rows_at(points, orders)]
-        self.right = exact.rational_array(values.values().astype(object)[:, 0], bits)
-        self.inequalities = np.zeros(len(points), dtype=bool)
-        self.convex = [] if constraints is None else unknown.constraints(constraints)
-        if self.convex and (linear := unknown.linear(self.convex)) is not None:
-            rows.append(linear[0])
-            self.right = np.hstack([self.right, linear[1]])
-            self.inequalities, self.convex = np.hstack([self.inequalities, linear[2]]), []
-        elif self.convex:
-            rows += unknown.rows
-        check_program_size(cone, len(np.vstack(rows)))
-        rational = unknown.is_rational and exact.has_rational_moments(measure, cone.degree)
+        self._given = points, orders, values, constraints
+        reading = Reading(exact.working_bits(precision, cone.degree))
+        self.unknown, rows, self.right, self.inequalities, self.convex = self._read(reading)
+        check_program_size(cone, len(rows))
+        rational = self.unknown.is_rational and exact.has_rational_moments(measure, cone.degree)
         rational = rational and exact.is_rational([*cone.constants, *values.constants])
-        floats = measure.inexact_bits or not (unknown.is_exact and cone.is_exact)
+        floats = measure.inexact_bits or not (self.unknown.is_exact and cone.is_exact)
         noisy = not rational or (bool(floats) and precision != "exact")
-        self.statement = Statement(measure, cone, np.vstack(rows), noisy, bits)
+        readings = [Tables(rows, *cone.rational_products(reading.bits))]
+        for copy in reading.copies() if noisy and not measure.full_dimensional else ():
+            readings.append(Tables(self._read(copy).rows, *copy(cone).rational_products(copy.bits)))
+        self.statement = Statement(measure, cone, readings)
         self.is_rigorous = rational and self.statement.is_literal
+        if noisy or (not values.is_exact and precision != "exact"):
+            self._reconcile(rows, reading)
         self.solver_value: float | None = None
         self.unit = RATIONALS.number(1)
+
+    def _read(self, reading: Reading) -> _Conditions:
+        points, orders, values, constraints = self._given
+        unknown = Unknown(self.measure.dim, self.cone.degree, reading)
+        rows = [reading.moments(self.measure, self.cone.degree), unknown.rows_at(points, orders)]
+        right, inequalities = reading.rationals(values)[:, 0], np.zeros(len(points), dtype=bool)
+        convex = [] if constraints is None else unknown.constraints(constraints)
+        if convex and (linear := unknown.linear(convex)) is not None:
+            rows.append(linear[0])
+            right = np.hstack([right, linear[1]])
+            inequalities, convex = np.hstack([inequalities, linear[2]]), []
+        elif convex:
+            rows += unknown.rows
+        return _Conditions(unknown, np.vstack(rows), right, inequalities, convex)
+
+    def _reconcile(self, rows: Array, reading: Reading) -> None:
+        """Make the prescribed values agree exactly, if they do within their tolerance."""
+        count = len(self._given[0])
+        own, right = rows[1 : count + 1], self.right[:count]
+        if len(basis := exact.independent_rows(own)) in (0, count):
+            return
+        mix = RATIONALS.solve(RATIONALS.matmul(own[basis], own[basis].T), right[basis, None])
+        implied = RATIONALS.matmul(own, RATIONALS.matmul(own[basis].T, mix))[:, 0]
+        if (implied == right).all():
+            return
+        copies = [
+            (c.rows[1 : count + 1], c.right[:count]) for c in map(self._read, reading.copies())
+        ]
+        if are_consistent([(own, right), *copies], basis, reading.bits):
+            self.right[:count], self.is_rigorous = implied, False
 
     def _record(
         self,

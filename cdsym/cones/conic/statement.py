@@ -6,7 +6,7 @@ up to a rounding. The change of basis is exact, so the program is the problem it
 
 import copy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from cdsym.cones import exact
 from cdsym.cones.conic.certificates import is_semidefinite
 from cdsym.cones.conic.families import Multipliers
 from cdsym.cones.conic.program import Program, flat, identity
+from cdsym.cones.tolerance import is_noise
 from cdsym.limits import check_size
 from cdsym.measures import Measure
 from cdsym.polynomials import graded_exponents, monomial_count, positions_of_sums
@@ -30,10 +31,6 @@ def check_program_size(cone: Multipliers, conditions: int) -> None:
     check_size(max(orders), MAX_GRAM_ORDER, "the order of a Gram matrix in a cone program")
     entries = sum(order**2 for order in orders) * (conditions + 1)
     check_size(entries, MAX_PROGRAM_ENTRIES, "the number of entries in a cone program")
-
-
-def _power_of_two(size: Any) -> Any:
-    return RATIONALS.number(2) ** (size.p.bit_length() - size.q.bit_length() if size else 0)
 
 
 @dataclass
@@ -63,62 +60,59 @@ def _kernel_of(matrix: Array) -> Array:
     return RATIONALS.matmul(columns, exact.orthonormalizer(RATIONALS.matmul(columns.T, columns)))
 
 
+class Tables(NamedTuple):
+    """The cost and conditions as `rows` on the monomials, and the products of generators."""
+
+    rows: Array
+    monomials: Array
+    products: list[tuple[Array, Array]]
+
+
 class Statement:
     """min rows[0]·q over the cone, subject to rows[i]·q = right[i − 1], or ≤ for `inequalities`.
 
-    `is_literal` tells whether inexact data could be taken as they are: whether no entry had to
-    be recognised as zero at their tolerance.
+    `readings` holds the data, and then any shaken copies. `is_literal` tells whether inexact data
+    could be taken as they are: whether no entry had to be recognised as zero at their tolerance.
     """
 
-    def __init__(
-        self, measure: Measure, cone: Multipliers, rows: Array, noisy: bool, bits: int
-    ) -> None:
-        self.measure, self.cone, self.rows, self.noisy = measure, cone, rows, noisy
-        self.is_literal, self._bases = True, dict[int, tuple[Array, int]]()
-        monomials, products = cone.rational_products(bits)
-        self.blocks = [
-            self._block(j, monomials[places], values) for j, (places, values) in enumerate(products)
-        ]
+    def __init__(self, measure: Measure, cone: Multipliers, readings: list[Tables]) -> None:
+        self.measure, self.cone, self.readings, self.rows = (
+            measure,
+            cone,
+            readings,
+            readings[0].rows,
+        )
+        self.is_literal, self._bases = True, dict[int, tuple[list[Array], int]]()
+        self.blocks = [self._block(index) for index in range(len(cone.powers))]
 
-    def _basis(self, half: int) -> tuple[Array, int]:
-        """Orthonormal polynomials, then those that vanish on the support; and the rank."""
+    def _basis(self, half: int) -> tuple[list[Array], int]:
+        """Orthonormal polynomials, then those that vanish on the support, by reading; the rank."""
         if half not in self._bases:
-            gram = exact.hankel(self.rows[0], self.measure.dim, half)
-            kernel = CDKernel(self.measure, half, None if self.noisy else "exact")
+            grams = [exact.hankel(own.rows[0], self.measure.dim, half) for own in self.readings]
+            kernel = CDKernel(self.measure, half, None if len(grams) > 1 else "exact")
             standard = exact.standard_rows(kernel)
-            columns = RATIONALS.zeros(len(gram), len(standard))
-            columns[standard] = exact.orthonormalizer(gram[np.ix_(standard, standard)])
-            null = exact.null_columns(gram, standard, RATIONALS)
-            self._bases[half] = np.hstack([columns, null]), len(standard)
+            columns = RATIONALS.zeros(len(grams[0]), len(standard))
+            columns[standard] = exact.orthonormalizer(grams[0][np.ix_(standard, standard)])
+            nulls = [exact.null_columns(gram, standard, RATIONALS) for gram in grams]
+            self._bases[half] = [np.hstack([columns, null]) for null in nulls], len(standard)
         return self._bases[half]
 
-    def _denoised(self, values: Array, sizes: Array) -> Array:
-        """Zeros if all of `values` cancel within the rounding of inexact data."""
-        if values.any() and not exact.without_noise(values, sizes).any():
-            self.is_literal = False
-            return 0 * values
-        return values
-
-    def _block(self, index: int, monomials: Array, coefficients: Array) -> Block:
+    def _block(self, index: int) -> Block:
         half, dim = int(self.cone.halves[index]), self.measure.dim
-        terms = self.rows[:, positions_of_sums(graded_exponents(dim, 2 * half), monomials)]
-        terms = terms * coefficients
-        basis, rank = self._basis(half)
-        # A lone product can be tiny with no rounding involved, unless it vanishes on the support.
-        cancels = not exact.without_noise(terms[0].sum(axis=1), abs(terms[0]).sum(axis=1)).any()
-        is_noisy = self.noisy and not self.measure.full_dimensional and bool(half or cancels)
-        matrices = []
-        for own in terms:
-            localized, sizes = own.sum(axis=1), abs(own).sum(axis=1)
-            if is_noisy:
-                localized = self._denoised(localized, sizes)
-            matrix = exact.congruent(basis, exact.hankel(localized, dim, half))
-            if is_noisy and rank < len(basis):
-                bound = exact.congruent(abs(basis), exact.hankel(sizes, dim, half))
-                matrix[rank:] = self._denoised(matrix[rank:], bound[rank:])
-                matrix[:, rank:] = matrix[rank:].T
-            matrices.append(matrix)
-        return Block(index, basis, np.array(matrices))
+        (bases, rank), found = self._basis(half), []
+        for (rows, monomials, products), basis in zip(self.readings, bases, strict=True):
+            places, coefficients = products[index]
+            at = positions_of_sums(graded_exponents(dim, 2 * half), monomials[places])
+            localized = (rows[:, at] * coefficients).sum(axis=2)
+            found.append([exact.congruent(basis, exact.hankel(m, dim, half)) for m in localized])
+        for matrix, *copies in zip(*found, strict=True) if len(found) > 1 else ():
+            # The multiplier may vanish altogether, or a point may lie on the variety.
+            noise = is_noise(matrix, copies, by_rows=True)
+            start = 0 if noise.all() else rank
+            if noise[start:].all() and matrix[start:].any():
+                matrix[start:] = matrix[:, start:] = RATIONALS.number(0)
+                self.is_literal = False
+        return Block(index, bases[0], np.array(found[0]))
 
     def add_slacks(self, inequalities: Array) -> None:
         """Turn each condition ≤ into an equation."""
@@ -165,7 +159,7 @@ class Statement:
         """The program with entries near one, each condition's divisor, and the divisor of q."""
         for block in self.blocks:
             size = exact.largest(block.matrices[0]) or exact.largest(block.matrices)
-            block.scale = 1 / _power_of_two(size)
+            block.scale = 1 / exact.power_of_two(size)
         self.blocks.sort(key=lambda block: block.order == 1)
         chosen = [0, *(1 + i for i in kept)]
         parts = [block.matrices[chosen] * block.scale for block in self.blocks]
@@ -173,9 +167,9 @@ class Statement:
         if len(arrays) < len(parts):
             arrays.append(np.hstack([part[:, 0] for part in parts[len(arrays) :]]))
         sizes = [max(exact.largest(part[i]) for part in arrays) for i in range(1, len(chosen))]
-        divisors = np.array([RATIONALS.number(1), *map(_power_of_two, sizes)])
+        divisors = np.array([RATIONALS.number(1), *map(exact.power_of_two, sizes)])
         arrays = [(part.T / divisors).T for part in arrays]
-        unit = _power_of_two(exact.largest(right[kept] / divisors[1:]))
+        unit = exact.power_of_two(exact.largest(right[kept] / divisors[1:]))
         return Program(arrays, right[kept] / divisors[1:] / unit), divisors[1:], unit
 
     def directions(self) -> Program | None:

@@ -25,11 +25,12 @@ def check_criterion(criterion: object) -> Criterion:
     raise InputError(f"criterion must be 'D', 'A' or 'I', not {criterion!r:.60}")
 
 
-def loss_matrix(criterion: Criterion, basis: Orthonormal, arithmetic: Arithmetic) -> Array | None:
-    """B in the orthonormal basis; None for the D-criterion.
+def loss_factor(criterion: Criterion, basis: Orthonormal, arithmetic: Arithmetic) -> Array | None:
+    """L with B = LLᵀ in the orthonormal basis; None for the D-criterion.
 
     I averages the variance of the fit over the measure for which the basis is orthonormal.
-    A sums the variances of the coefficients of the monomials.
+    A sums the variances of the coefficients of the monomials. B itself is never formed: with
+    badly scaled monomials, its rounding would swamp what determines the small weights.
     """
     kernel = basis.kernel
     if criterion != "A":
@@ -45,7 +46,7 @@ def loss_matrix(criterion: Criterion, basis: Orthonormal, arithmetic: Arithmetic
     with Balls(getattr(arithmetic, "bits", 64) + exact.working_bits(1, kernel.degree)) as balls:
         monomials = monomial_values(balls.array(nodes), exponents, balls)
         change = balls.solve(monomials.T, balls.array(values).T)
-        return arithmetic.midpoint(arithmetic.array(balls.matmul(change.T, change)))
+        return arithmetic.midpoint(arithmetic.array(change.T))
 
 
 class Information:
@@ -66,8 +67,10 @@ class Information:
         self.arithmetic = own = arithmetic or Floats()
         self.matrix, self.loss = own.midpoint(own.matmul(values * weights, values.T)), loss
         self.inverse = own.midpoint(own.solve(self.matrix, own.eye(len(values))))
-        self.middle = self.inverse if loss is None else exact.congruent(self.inverse, loss, own)
-        self.level = own.number(len(values)) if loss is None else (self.inverse * loss).sum()
+        self.middle, self.level = self.inverse, own.number(len(values))
+        if loss is not None:
+            solved = own.midpoint(own.solve(self.matrix, loss))
+            self.middle, self.level = own.matmul(solved, solved.T), (solved * loss).sum()
 
     def sensitivity(self, values: Array) -> Array:
         """The sensitivity at points where the basis has `values`."""
@@ -81,8 +84,10 @@ class Information:
 
 
 def normalized(loss: Array | None, values: Array, weights: Array) -> Array | None:
-    """B scaled so that this design has the level of the D-criterion."""
-    return None if loss is None else loss * len(loss) / Information(values, weights, loss).level
+    """L scaled so that this design has the level of the D-criterion."""
+    if loss is None:
+        return None
+    return np.asarray(loss * np.sqrt(len(loss) / Information(values, weights, loss).level))
 
 
 def refined_root(

@@ -11,7 +11,6 @@ from cdsym.arithmetic import (
     Array,
     Balls,
     Floats,
-    exact_value,
     to_sympy,
 )
 from cdsym.arithmetic.balls import midpoint_fraction
@@ -22,12 +21,12 @@ from cdsym.cones.design import symmetric
 from cdsym.cones.design.criteria import (
     Criterion,
     Information,
-    loss_matrix,
+    loss_factor,
     refined_root,
 )
 from cdsym.cones.design.support import Domain
 from cdsym.cones.design.weights import curvature, optimal_weights
-from cdsym.cones.patches import Patch, patches_of
+from cdsym.cones.patches import Patch, support_of
 from cdsym.cones.search import peaks, spread_nodes
 from cdsym.errors import InputError, UndecidedError
 from cdsym.limits import check_size
@@ -48,7 +47,7 @@ class Method(ABC):
     def __init__(self, basis: Orthonormal, criterion: Criterion, tolerance: float) -> None:
         self.basis, self.criterion, self.tolerance = basis, criterion, tolerance
         self.region, self.degree = basis.kernel.measure, basis.kernel.degree
-        self.loss = loss_matrix(criterion, basis, Floats())
+        self.loss = loss_factor(criterion, basis, Floats())
         self.solve()
 
     @abstractmethod
@@ -74,7 +73,16 @@ class Method(ABC):
 
 class OnFiniteSet(Method):
     def solve(self) -> None:
-        self.indices, self.weights = optimal_weights(self.basis.values, self.loss, self.tolerance)
+        self.adopt(np.arange(len(self.basis.probes)))
+
+    def adopt(self, rows: Array) -> None:
+        """Take the best design on some of the points; a repeated point counts once."""
+        values = self.basis.values
+        own = values if len(rows) == values.shape[1] else values[:, rows]
+        kept, weights = optimal_weights(own, self.loss, self.tolerance)
+        _, firsts, labels = np.unique(own[:, kept], True, True, axis=1)
+        order = np.argsort(firsts)
+        self.indices, self.weights = rows[kept[firsts[order]]], np.bincount(labels, weights)[order]
         self.points = self.basis.probes.floats[self.indices].T
 
     def candidates(self) -> Array:
@@ -93,7 +101,7 @@ class OnFiniteSet(Method):
         points = self.basis.probes.coordinates(balls, self.indices)
         values, rough = self.basis(points, balls), self.basis.values[:, self.indices]
         loss, start = (
-            loss_matrix(self.criterion, self.basis, balls),
+            loss_factor(self.criterion, self.basis, balls),
             Information(rough, self.weights, self.loss),
         )
 
@@ -124,7 +132,7 @@ class OnFiniteSet(Method):
 class OnDomain(Method):
     @property
     def domain(self) -> Domain:
-        return Domain(patches_of(self.region), self.basis)
+        return Domain(support_of(self.region), self.basis)
 
     def solve(self) -> None:
         self.sites, self.weights = self.domain.optimize(self.loss, self.tolerance)
@@ -140,7 +148,7 @@ class OnDomain(Method):
         return information.level
 
     def refined(self, bits: int, balls: Balls) -> tuple[Array, Array]:
-        losses = self.loss, loss_matrix(self.criterion, self.basis, balls)
+        losses = self.loss, loss_factor(self.criterion, self.basis, balls)
         return self.domain.refined(self.sites, self.weights, losses, bits, balls)
 
 
@@ -171,12 +179,12 @@ class InClosedForm(OnDomain):
 
     def exactly(self) -> tuple[Array, Array]:
         if isinstance(self.region, Sphere) and self.region.dim == 2:
-            _, radius, *center = (to_sympy(exact_value(v)) for v in self.region.parameters)
+            _, radius, *center = exact.sympy_numbers(self.region.parameters)
             points = radius * symmetric.exact_polygon(2 * self.degree + 1) + center
             return points.T, np.full(len(points), to_sympy(Fraction(1, len(points))))
         if not isinstance(self.region, Jacobi):
             return super().exactly()
-        low, high = (to_sympy(exact_value(end)) for end in self.region.parameters[2:])
+        low, high = exact.sympy_numbers(self.region.parameters[2:])
         points = (low + high) / 2 + (high - low) / 2 * symmetric.exact_lobatto_points(self.degree)
         return points[None, :], np.full(len(points), to_sympy(Fraction(1, len(points))))
 
@@ -214,7 +222,7 @@ def method_for(kernel: CDKernel, criterion: Criterion, tolerance: float) -> Meth
     if isinstance(region, Empirical):
         check_size(kernel.rank * len(region.cloud), MAX_DESIGN_ENTRIES, "points times coefficients")
         return OnFiniteSet(Orthonormal(kernel, region.cloud), criterion, tolerance)
-    patches = patches_of(region)
+    patches = support_of(region)
     if len({patch.dim for patch in patches}) > 1 or not patches[0].dim:
         raise InputError(
             "the region must be a finite set of points, or a domain of one dimension throughout"

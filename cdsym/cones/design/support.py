@@ -211,9 +211,11 @@ class Domain:
     def refined(
         self, sites: Sites, weights: Array, losses: tuple[Any, Any], bits: int, balls: Balls
     ) -> tuple[Array, Array]:
-        """The coordinates and weights to `bits`; `losses` holds B in floats and in balls."""
+        """The coordinates and weights to `bits`; `losses` holds L in floats and in balls."""
         rough = normalized(losses[0], self.values(sites), weights)
-        fine = None if rough is None else losses[1] * (np.trace(rough) / np.trace(losses[0]))
+        fine = (
+            None if rough is None else losses[1] * (np.abs(rough).max() / np.abs(losses[0]).max())
+        )
         state = np.hstack([np.sqrt(weights), *sites.angles])
         residual = partial(self._gradient, owners=sites.owners, loss=fine, arithmetic=balls)
         root = refined_root(residual, self._hessian(state, sites.owners, rough), state, bits, balls)

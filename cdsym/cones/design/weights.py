@@ -1,5 +1,7 @@
 """Optimal weights on a finite set: an interior-point method on a growing working set, or cvxpy."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from cdsym import convex
@@ -64,6 +66,19 @@ def interior_point(
     return weights / weights.sum(), weights * rank * count > slacks
 
 
+def _pruned(values: Array, loss: Array | None, weights: Array, used: Array, gap: float) -> Array:
+    """The weights with zeros for the unused points, unless some tiny ones are needed after all."""
+    # A point with a tiny weight is needed if it has a fair leverage.
+    leverages = weights * Information(values, weights, None).sensitivity(values)
+    for kept in (used, *(used | (leverages > 10.0**-k) for k in (2, 6, 10))):
+        pruned = np.where(kept, weights, 0) / weights[kept].sum()
+        with suppress(np.linalg.LinAlgError):
+            information = Information(values, pruned, loss)
+            if information.sensitivity(values).max() <= information.level * (1 + gap):
+                return np.asarray(pruned)
+    return weights
+
+
 def _entering(values: Array, excess: Array) -> Array:
     """Points whose sensitivity is too high: the worst, and some that lie apart from each other."""
     rank, above = len(values), np.flatnonzero(excess > 0)
@@ -91,7 +106,7 @@ def optimal_weights(values: Array, loss: Array | None, tolerance: float) -> tupl
         found, used = interior_point(values[:, working], loss, weights[working], inner)
         weights[:], is_final = 0, inner <= tolerance / 1000
         if is_final and used.sum() >= rank:
-            found = np.where(used, found, 0) / found[used].sum()
+            found = _pruned(values[:, working], loss, found, used, tolerance)
         weights[working] = found
         information = Information(values[:, working], found, loss)
         excess = information.sensitivity(values) / information.level - 1
@@ -124,10 +139,9 @@ def weights_by_cvxpy(values: Array, loss: Array | None) -> Array:
         )
     else:
         # Elfving: the least trace(LᵀM⁻¹L) is (min Σ‖h_i‖)² over Σ φ_i h_iᵀ = L, and w_i ∝ ‖h_i‖.
-        rates, axes = np.linalg.eigh(loss / np.trace(loss))
         parts = cvxpy.Variable((count, rank))
         weights = cvxpy.norm(parts, axis=1)
-        condition = values @ parts == axes * np.sqrt(np.abs(rates))
+        condition = values @ parts == loss / np.linalg.norm(loss)
         problem = cvxpy.Problem(cvxpy.Minimize(cvxpy.sum(weights)), [condition])
     if (outcome := convex.solve(problem)) not in ("optimal", "inaccurate"):
         raise UndecidedError(f"cvxpy's solve ended as {outcome!r}; use solver='auto'")

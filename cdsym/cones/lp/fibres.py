@@ -4,6 +4,7 @@ A patch is swept by fibres: the curves along its last axis. On each, q is a Cheb
 zeros cut it into pieces without a kink.
 """
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +12,12 @@ from numpy.polynomial import chebyshev
 
 from cdsym.arithmetic import Array, Floats
 from cdsym.cones.basis import Orthonormal
-from cdsym.cones.lp.rules import PANEL_NODES, Pieces, panel_rule, piecewise_rule
-from cdsym.cones.patches import Patch
-from cdsym.errors import NotPositiveError, UndecidedError
+from cdsym.cones.lp.rules import PANEL_NODES, Pieces, outer_rule, panel_rule, piecewise_rule
+from cdsym.cones.patches import Patch, require_positive
+from cdsym.errors import UndecidedError
 
 _CHUNK_ENTRIES = 1 << 19
-_MOST_HALVINGS, _MOST_PANELS = 24, 2_000
+_MOST_HALVINGS, _MOST_PANELS, _SECTIONS = 24, 2_000, 5
 
 
 class Taylor(NamedTuple):
@@ -32,19 +33,12 @@ class Taylor(NamedTuple):
         return Taylor(*(mine + theirs for mine, theirs in pairs))
 
 
-def _require_positive(density: Array) -> Array:
-    density = np.where(np.isfinite(density), density, 0)
-    if density.min() < -1e-9 * np.abs(density).max():
-        raise NotPositiveError("the density is negative on part of the support")
-    return np.maximum(density, 0)
-
-
 class Atoms:
     """A finite sum. Below p = 2, |q| is smoothed to √(q² + smoothing²)."""
 
     def __init__(self, patch: Patch, basis: Orthonormal) -> None:
         points, weights = patch.atoms(Floats())
-        self.patch, self.values, self.weights = patch, basis(points), _require_positive(weights)
+        self.patch, self.values, self.weights = patch, basis(points), require_positive(weights)
 
     def taylor(self, coefficients: Array, p: float, level: int, smoothing: float) -> Taylor:
         q = coefficients @ self.values
@@ -110,8 +104,8 @@ class Fibres:
                 self.series = np.ascontiguousarray(series[:, : max(needed, 2)])
                 return
         raise UndecidedError(
-            "the support is not smooth enough to integrate over; split it at its corners, and "
-            "join the parts with cd.Mixture"
+            "the support is not smooth enough to integrate over in float64; move it near the "
+            "origin, or split it at its corners and join the parts with cd.Mixture"
         )
 
     def _place(self, fibres: Array, nodes: Array) -> tuple[Array, Array]:
@@ -127,7 +121,7 @@ class Fibres:
         fibres, pieces = cut_at_zeros(own[rows])
         fibres = rows[fibres]
         rule = piecewise_rule(self.patch, pieces, p, level, Floats())
-        density = _require_positive(self._place(fibres, rule.nodes)[1])
+        density = require_positive(self._place(fibres, rule.nodes)[1])
         table = chebyshev.chebvander(2 * rule.nodes - 1, own.shape[1] - 1)
         return fibres, table, rule.weights * density * self.weights[fibres, None], rule.bends
 
@@ -137,13 +131,15 @@ class Fibres:
             np.arange(count), min(count, 1 + (count * order**2 << level + 2) // _CHUNK_ENTRIES)
         )
 
-    def shares(self, coefficients: Array, p: float, level: int) -> Array:
-        """What each fibre adds to the integral."""
+    def shares(self, coefficients: Array, p: float, level: int, floor: float) -> Array:
+        """What each fibre adds to the integral of |q|^p + floor."""
         own, total = self.series @ coefficients, np.zeros(len(self.series))
         for rows in self._chunks(level):
             fibres, table, weights, _ = self._rule(own, rows, p, level)
             q = (table @ own[fibres, :, None])[:, :, 0]
-            total += np.bincount(fibres, (weights * np.abs(q) ** p).sum(axis=1), len(total))
+            total += np.bincount(
+                fibres, (weights * (np.abs(q) ** p + floor)).sum(axis=1), len(total)
+            )
         return total
 
     def taylor(self, coefficients: Array, p: float, level: int, smoothing: float) -> Taylor:
@@ -171,19 +167,65 @@ class Fibres:
         return (table @ self.series[fibres]).reshape(weights.size, -1).T, weights.ravel()
 
 
+def crossing_axis(patch: Patch, basis: Orthonormal, coefficients: Array) -> int:
+    """An axis along which q varies. Fibres that run along its zeros would give the sum corners."""
+    if patch.dim < 2:
+        return patch.dim - 1
+    start, end = np.random.default_rng(0).uniform(size=(2, patch.dim, 32))
+    moved = [np.where(axis[:, None], end, start) for axis in np.eye(patch.dim, dtype=bool)]
+    points = patch.place(np.hstack([start, *moved]), Floats())[0]
+    here, *others = (coefficients @ basis(points)).reshape(patch.dim + 1, -1)
+    changes = np.abs(np.array(others) - here).sum(axis=1)
+    if changes[-1] < changes.max() / 3:
+        with suppress(UndecidedError):
+            Fibres(turned := patch.with_last(int(changes.argmax())), basis, outer_rule(turned, 2))
+            return int(changes.argmax())
+    return patch.dim - 1
+
+
+def _kinks(patch: Patch, basis: Orthonormal, coefficients: Array) -> Array:
+    """Where on the first of two axes a fibre gains or loses a zero of q, or q turns its sign."""
+
+    def patterns(places: Array) -> Array:
+        rule = places.reshape(1, -1), np.ones(places.size)
+        own = Fibres(patch, basis, rule).series @ coefficients
+        fibres, pieces = cut_at_zeros(own)
+        counts = np.bincount(fibres, pieces.zero_at_high, len(own))
+        return np.asarray(2 * counts + (own.sum(axis=1) > 0)).reshape(places.shape)
+
+    most = 16 * basis.kernel.degree + 32
+    places = np.sin(np.linspace(1e-5, np.pi / 2 - 1e-5, most))[None, :] ** 2
+    for _ in range(_SECTIONS):
+        rows, k = (index[:most] for index in np.nonzero(np.diff(patterns(places))))
+        places = np.linspace(places[rows, k], places[rows, k + 1], 17, axis=1)
+        if not len(rows):
+            break
+    return places[:, 8]
+
+
 def adapted(
-    patch: Patch, basis: Orthonormal, coefficients: Array, p: float, level: int, tolerance: float
+    patch: Patch,
+    basis: Orthonormal,
+    coefficients: Array,
+    p: float,
+    level: int,
+    floor: float,
+    tolerance: float,
 ) -> tuple[Fibres, float]:
     """Fibres of a patch with two axes that crowd where a fibre touches the zero set of q.
 
-    A panel is halved while that changes its integral by `tolerance`. Also returns the error.
+    The panels end at the kinks, since one between a panel's end and its first node would go
+    unseen. A panel is halved while that changes the integral of |q|^p + floor by
+    `tolerance`; the floor makes the rule resolve the measure too. Also returns the error.
     """
 
     def integrals(low: Array, high: Array) -> Array:
-        shares = Fibres(patch, basis, panel_rule(patch, low, high)).shares(coefficients, p, level)
+        fibres = Fibres(patch, basis, panel_rule(patch, low, high))
+        shares = fibres.shares(coefficients, p, level, floor)
         return np.asarray(shares.reshape(-1, PANEL_NODES).sum(axis=1))
 
     cuts = np.sin(np.linspace(0, np.pi / 2, 2 * basis.kernel.degree + 7)) ** 2
+    cuts = np.union1d(cuts, _kinks(patch, basis, coefficients))
     low, high, error = cuts[:-1], cuts[1:], 0.0
     done: list[list[Array]] = []
     whole = integrals(low, high)

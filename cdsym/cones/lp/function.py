@@ -16,7 +16,6 @@ from cdsym.arithmetic import (
     exact_value,
     is_exact,
     is_symbolic,
-    to_sympy,
     with_enough_bits,
 )
 from cdsym.arithmetic.precision import bits_for
@@ -25,8 +24,10 @@ from cdsym.cones import exact
 from cdsym.cones.basis import Orthonormal, interpolant, well_spread
 from cdsym.cones.functionals import kernel_for, numeric_measure
 from cdsym.cones.lp import polish, supremum
+from cdsym.cones.lp.fibres import crossing_axis
 from cdsym.cones.lp.newton import Descent, Fit, Integral
-from cdsym.cones.patches import NoSupport, Patch, patches_of
+from cdsym.cones.lp.reductions import Reduction, reduction_of
+from cdsym.cones.patches import NoSupport, Patch, patches_of, support_of
 from cdsym.cones.results import Minimum, Several, Status, compared
 from cdsym.cones.search import spread_nodes
 from cdsym.convex import check_solver
@@ -70,12 +71,17 @@ def _chebyshev(degree: int, form: Any, peak: Any, kernel: CDKernel, precision: P
     return terms.as_expr().evalf(precision if isinstance(precision, int) else 15)
 
 
+def _restored(reduction: Reduction, result: LpMinimum, point: Points) -> Any:
+    return reduction.polynomial(result.polynomial, point, result.precision)
+
+
 class _Problem:
     """One measure, degree and p, for any number of points."""
 
     def __init__(self, kernel: CDKernel, p: Number, precision: Precision) -> None:
         self.kernel, self.p, self.precision = kernel, p, precision
         self.measure, self.degree, self.bits = kernel.measure, kernel.degree, bits_for(precision)
+        self._integrals: dict[tuple[int, ...], Integral] = {}
 
     def _result(
         self, value: Any, error: float, polynomial: Any, evidence: Evidence = "estimated"
@@ -112,7 +118,7 @@ class _Problem:
             return None
         import sympy
 
-        at = [to_sympy(exact_value(c)) for c in point.values().tolist()[0]]
+        at = [*exact.sympy_numbers(point.values()[0])]
         unbounded = self.measure.dim == 1 and type(self.measure) is Normal
         slab = supremum.widest_slab(self.measure, at, kernel.variables)
         if unbounded or not self.degree or (slab is not None and slab[1] <= 1):
@@ -127,7 +133,7 @@ class _Problem:
     def patches(self) -> list[Patch]:
         check_size(self.kernel.rank, MAX_LP_RANK, "the number of polynomials")
         if self.p == math.inf:
-            return patches_of(self.measure)
+            return support_of(self.measure)
         # |t|^m exp(−t²/2) falls from its peak at √m at least as fast as a normal law.
         return patches_of(self.measure, math.sqrt(self.p * self.degree) + 1.2 * self.bits**0.5 + 2)
 
@@ -144,15 +150,24 @@ class _Problem:
         """Points of the support at which the values of q determine it well."""
         return np.asarray(self._probes[:, well_spread(self.basis.values)])
 
-    @cached_property
-    def integral(self) -> Integral:
-        mass = self.measure.moment((0,) * self.measure.dim, "float")
-        return Integral(self.patches, self.basis, Floats().number(self.p), mass)
+    def _integral(self, at_x: Array) -> Integral:
+        """The quadrature whose fibres cross the zeros of K_n(·, x)."""
+        axes = tuple(crossing_axis(patch, self.basis, at_x) for patch in self.patches)
+        if axes not in self._integrals:
+            patches = [*map(Patch.with_last, self.patches, axes)]
+            mass = self.measure.moment((0,) * self.measure.dim, "float")
+            self._integrals[axes] = Integral(patches, self.basis, Floats().number(self.p), mass)
+        return self._integrals[axes]
 
-    def _from_fit(self, fit: Fit, at_x: Array) -> LpMinimum:
+    def _log_value(self, fit: Fit, scale: Any, balls: Balls) -> Any:
+        power = 1 if self.p == math.inf else balls.number(self.p)
+        return fit.log_value - power * balls.number(scale).log()
+
+    def _from_fit(self, fit: Fit, at_x: Array, scale: Any) -> LpMinimum:
         heights = fit.coefficients @ self.basis(self.nodes) / (fit.coefficients @ at_x)
         with Balls(64) as balls:
-            value = balls.number(fit.log_value).exp()
+            value = self._log_value(fit, scale, balls).exp()
+            heights = exact.to_rationals(balls.array(heights) / scale)
         polynomial = partial(interpolant, self.kernel, self.nodes, heights, "float")
         return self._result(value, fit.error, polynomial)
 
@@ -164,17 +179,13 @@ class _Problem:
         return self._result(value, 0, polynomial, evidence)
 
     def by_cvxpy(self, point: Points) -> LpMinimum:
-        if self.precision != "float":
-            raise InputError(
-                "solver='cvxpy' works in floats; use solver='auto' for other precisions"
-            )
-        at_x = self.basis.at(point)
+        at_x, scale = self.basis.at(point)
         if self.p == math.inf:
-            fit = supremum.cutting_planes(self.patches, self.basis, point.floats.T, at_x)
+            fit = supremum.cutting_planes(self.patches, self.basis, point.floats.T, at_x, scale)
         else:
-            descent = Descent(self.integral, at_x)
+            descent = Descent(self._integral(at_x), at_x)
             fit = descent.by_cvxpy(descent.run())
-        return self._from_fit(fit, at_x)
+        return self._from_fit(fit, at_x, scale)
 
     def _supremum(self, point: Points) -> LpMinimum:
         with Balls(3 * self.bits + 64 + 14 * self.degree) as balls:
@@ -196,11 +207,25 @@ class _Problem:
             *with_enough_bits(solve, 3 * self.bits + 8 * int(self.p) * self.degree)
         )
 
-    def solve(self, point: Points) -> LpMinimum:
-        if (known := self.closed_form(point)) is not None:
+    @cached_property
+    def _reduced(self) -> tuple[Reduction, "_Problem"] | None:
+        if (reduction := reduction_of(self.kernel, self.precision)) is None:
+            return None
+        return reduction, _Problem(reduction.kernel, self.p, self.precision)
+
+    def solve(self, point: Points, use_cvxpy: bool = False) -> LpMinimum:
+        if not use_cvxpy and (known := self.closed_form(point)) is not None:
             return known
         if self.precision == "exact":
             raise UndecidedError("this L^p minimum has no closed form; ask for digits or floats")
+        method = _Problem.by_cvxpy if use_cvxpy else _Problem._iterate
+        if self._reduced is None:
+            return method(self, point)
+        reduction, problem = self._reduced
+        result = method(problem, reduction.point(point))
+        return replace(result, _polynomial=partial(_restored, reduction, result, point))
+
+    def _iterate(self, point: Points) -> LpMinimum:
         if self.p == math.inf:
             return self._supremum(point)
         is_even = self.p % 2 == 0
@@ -216,18 +241,17 @@ class _Problem:
                     "beyond curves and atoms, digits are reached only for even p; ask for floats"
                 )
             return self._from_moments(point)
-        at_x = self.basis.at(point)
-        fit = Descent(self.integral, at_x).run()
+        at_x, scale = self.basis.at(point)
+        integral = self._integral(at_x)
+        fit = Descent(integral, at_x).run()
         if self.precision == "float" and (fit.error <= 1e-8 or not on_curves):
-            return self._from_fit(fit, at_x)
+            return self._from_fit(fit, at_x, scale)
         with Balls(
             2 * self.bits + 64 + self.basis.route.bits_lost_per_degree * self.degree
         ) as balls:
-            polisher = polish.CurvePolish(
-                self.integral, fit.coefficients, self.nodes, self.p, balls
-            )
+            polisher = polish.CurvePolish(integral, fit.coefficients, self.nodes, self.p, balls)
             value, coefficients = polisher.run(point, self.bits)
-            if not abs(value.log() - fit.log_value) < 10 * fit.error + 1e-9:
+            if not abs(value.log() - self._log_value(fit, scale, balls)) < 10 * fit.error + 1e-9:
                 raise UndecidedError("polishing left the minimum that float64 found")
             return self._from_balls(value, polish.on_monomials(self.basis, coefficients, balls))
 
@@ -258,22 +282,26 @@ def lp_christoffel(
     if points.is_symbolic:
         raise InputError("an L^p minimum needs numbers, but the point is symbolic")
     use_cvxpy = check_solver(solver) == "cvxpy"
-    origin = [to_sympy(exact_value(0.0))] * source.dim if power == math.inf else None
+    origin = [*exact.sympy_numbers([0] * source.dim)] if power == math.inf else None
     convex_body = origin and supremum.widest_slab(source, origin, source.variables)
     algebraic = (power == 2 and not isinstance(p, float) and is_exact(power)) or bool(convex_body)
     kernel, chosen = kernel_for(
         source, degree, precision, points, iterative=use_cvxpy or not algebraic
     )
+    if use_cvxpy and chosen != "float":
+        raise InputError("solver='cvxpy' works in floats; use solver='auto' for other precisions")
     problem = _Problem(kernel, power, chosen)
     in_floats = problem if chosen == "float" else _Problem(kernel, power, "float")
 
     def solve(index: int) -> LpMinimum:
         point = points.take([index])
         on_variety = kernel.contains(point)[0]
-        result = problem.by_cvxpy(point) if use_cvxpy and on_variety else problem.solve(point)
+        result = problem.solve(point, use_cvxpy and on_variety)
         if cross_check and on_variety:
             both = (
-                (result, problem.solve(point)) if use_cvxpy else (in_floats.by_cvxpy(point), result)
+                (result, problem.solve(point))
+                if use_cvxpy
+                else (in_floats.solve(point, True), result)
             )
             result = replace(result, cross_check=compared(both[0].value, both[1].value))
         if precision is not None and result.status == "inaccurate":

@@ -19,7 +19,7 @@ MAX_FIBRE_ENTRIES = 2 * 10**7
 _MOST_FIBRES = 20_000
 _FIRST_LEVEL, _LAST_LEVEL = 3, 8
 _GOAL = 2e-9
-_MOST_STEPS = 80
+_MOST_STEPS, _MOST_ADAPTATIONS = 80, 4
 _LEAST_DAMPING = 1e-10
 
 
@@ -159,12 +159,14 @@ class Descent:
         error, parts = 0.0, list(self.parts)
         for i, part in enumerate(parts):
             if part.patch.dim == 2:
-                how = self.integral.p, self.level, tolerance * self.here.value
+                floor = self.here.value / self.integral.mass
+                how = self.integral.p, self.level, floor, tolerance * self.here.value
                 parts[i], own = adapted(part.patch, self.integral.basis, self.coefficients, *how)
                 error += own / self.here.value
         self.parts = parts
-        self._change(1e-16)
-        return error
+        self.here = self._taylor(self.coefficients, self.integral.p)
+        # The new minimiser has moved its kinks, so its gain on this rule is in doubt.
+        return error + self._change(1e-16)
 
     def _refine_across(self, dim: int) -> float:
         """Take four times as many fibres, again and again within the limits; the error left."""
@@ -211,8 +213,13 @@ class Descent:
         if dim == 2:
             self._adapt(1e-7)
         self.rough = self.parts
-        if dim > 1:
-            error += self._adapt(_GOAL / 50) if dim == 2 else self._refine_across(dim)
+        if dim > 2:
+            error += self._refine_across(dim)
+        elif dim == 2:
+            for _ in range(_MOST_ADAPTATIONS):
+                if (across := self._adapt(_GOAL / 50)) < _GOAL or self.gain > _GOAL:
+                    break
+            error += across
         lost = abs(self.here.mass / self.integral.mass - 1)
         error += self.gain + lost + self.blur + 1e-14 * p * len(self.at_x)
         return Fit(self.coefficients, self._log_value(self.coefficients), error)

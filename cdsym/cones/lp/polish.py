@@ -106,8 +106,9 @@ class CurvePolish:
         size = magnitude(gradient) / magnitude(self.coefficients)
         hessian = hessian + balls.eye(len(hessian)) * size * balls.number(2) ** -(2 << level)
         pinned = self._independent(self.atoms[:, self.pinned])
+        normals = np.column_stack([at_x / magnitude(at_x), pinned])
         misses = np.hstack([balls.zeros(1), -self._heights(pinned)])
-        step = _constrained_step(gradient, hessian, np.column_stack([at_x, pinned]), misses, balls)
+        step = _constrained_step(gradient, hessian, normals, misses, balls)
         value = (powered * q * q).sum() / self._heights(at_x[:, None])[0] ** p
         self.coefficients = balls.midpoint(self.coefficients + step)
         return value.mid(), magnitude(step) / magnitude(self.coefficients)

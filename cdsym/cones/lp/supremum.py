@@ -9,9 +9,9 @@ import flint
 import numpy as np
 
 from cdsym import convex
-from cdsym.arithmetic import RATIONALS, Array, Balls, Floats, exact_value, sign, to_sympy
+from cdsym.arithmetic import RATIONALS, Array, Balls, Floats, sign
 from cdsym.cones.basis import Orthonormal, well_spread
-from cdsym.cones.exact import to_rationals
+from cdsym.cones.exact import sympy_numbers, to_rationals
 from cdsym.cones.lp.newton import Fit
 from cdsym.cones.patches import Patch
 from cdsym.cones.search import peaks
@@ -29,7 +29,7 @@ def widest_slab(measure: Measure, point: list[Any], variables: Any) -> tuple[Any
     """
     import sympy
 
-    numbers = [to_sympy(exact_value(value)) for value in measure.parameters]
+    numbers = sympy_numbers(measure.parameters)
     if isinstance(measure, Product):
         parts = measure.split(np.array([*zip(point, variables, strict=True)], dtype=object))
         slabs = [widest_slab(part, [*own[:, 0]], own[:, 1]) for part, own in parts]
@@ -58,22 +58,21 @@ class Alternation(NamedTuple):
 
 
 def segments(patches: list[Patch], balls: Balls) -> list[tuple[Any, Any]] | None:
-    """A support on the line as disjoint intervals in order; None if a patch folds back."""
+    """A support on the line as disjoint intervals in order; None if a patch passes its ends."""
     pairs = []
     for patch in patches:
         if not patch.dim:
-            points, weights = patch.atoms(balls)
-            pairs += [(t, t) for t in to_rationals(points[0, ~(weights == 0)])]
+            pairs += [(t, t) for t in to_rationals(patch.atoms(balls)[0][0])]
             continue
-        path = (
-            np.diff(patch.place(np.linspace(0, 1, 257)[None, :], Floats())[0][0])
-            if patch.dim == 1
-            else None
-        )
-        if path is None or not ((path >= 0).all() or (path <= 0).all()):
+        if patch.dim > 1:
             return None
-        ends = to_rationals(patch.place(balls.array([[0, 1]]), balls)[0][0])
-        pairs.append((min(ends), max(ends)))
+        low, high = sorted(to_rationals(patch.place(balls.array([[0, 1]]), balls)[0][0]))
+        slack = 1e-15 * float(max(abs(low), abs(high)))
+        for side, end in ((1, high), (-1, low)):
+            farthest = peaks(lambda t, s=side: s * t[0], patch, 64)[1].max()  # type: ignore[misc]
+            if farthest > side * float(end) + slack:
+                return None
+        pairs.append((low, high))
     merged: list[tuple[Any, Any]] = []
     for low, high in sorted(pairs):
         if merged and low <= merged[-1][1]:
@@ -155,14 +154,16 @@ def _highest(
             angles, heights = peaks(function, patch, degree, finest)
             found.append((patch.at_angles(angles, Floats()), heights))
         else:
-            points, weights = patch.atoms(Floats())
-            found.append((points[:, weights > 0], function(points[:, weights > 0])))
+            points = patch.atoms(Floats())[0]
+            found.append((points, function(points)))
     points, heights = (np.hstack(side) for side in zip(*found, strict=True))
     order = np.argsort(-heights)[:count]
     return points[:, order], heights[order]
 
 
-def cutting_planes(patches: list[Patch], basis: Orthonormal, x: Array, at_x: Array) -> Fit:
+def cutting_planes(
+    patches: list[Patch], basis: Orthonormal, x: Array, at_x: Array, scale: Any
+) -> Fit:
     """Linear programs in cvxpy on more and more points, each round adding the peaks of |q|."""
     import cvxpy
 
@@ -172,7 +173,7 @@ def cutting_planes(patches: list[Patch], basis: Orthonormal, x: Array, at_x: Arr
     table = np.hstack([basis.values[:, well_spread(basis.values)], basis(nearest)])
     # The constant is feasible, and the best of all where x is in the support.
     best = np.linalg.lstsq(basis.values.T, np.ones(basis.values.shape[1]))[0]
-    upper, lower = 1.0, 0.0
+    upper, lower = float(scale), 0.0
     for _ in track(range(_MOST_ROUNDS), "exchanges"):
         unknown = cvxpy.Variable(rank)
         heights = table.T @ unknown
