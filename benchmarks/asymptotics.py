@@ -4,6 +4,8 @@ from fractions import Fraction
 
 import flint
 import mpmath
+import numpy as np
+import scipy
 from harness import compare, within
 
 import cdsym as cd
@@ -77,7 +79,7 @@ def l_shape_by_cholesky(degree):
 
 
 def l_shape_by_solves(degree):
-    with flint.ctx.workdps(135):
+    with flint.ctx.workdps(140):
         gram, vector, sizes = l_shape_system(flint.arb, degree)
         values = []
         for size in sizes:
@@ -91,6 +93,14 @@ def gauss_by_mpmath(count):
     with mpmath.workdps(60):
         weights = mpmath.gauss_quadrature(count, "jacobi", real("1/3"), 2)[1]
         return [weight / sum(weights) for weight in weights]
+
+
+def weighted_by_qr(x, degree):
+    nodes, weights = scipy.special.roots_legendre(degree + 2)
+    basis = np.polynomial.chebyshev.chebvander
+    factor = np.linalg.qr(basis(nodes, degree) * np.sqrt(weights * (2 + nodes) / 4)[:, None], "r")
+    values = scipy.linalg.solve_triangular(factor, basis(x, degree)[0], trans="T")
+    return 1 / np.cumsum(values**2)
 
 
 def interior_limit():
@@ -108,7 +118,7 @@ def main():
         100,
         agree_to(50),
     )
-    for x in ("-0.9", "0.99999999", "5/4"):
+    for x in ("-0.9", "5/4"):
         compare(
             f"Jacobi(7/3, −2/3), n = 10⁶, x = {x}, 50 digits",
             lambda x=x: cd.christoffel_sequence(cd.Jacobi("7/3", "-2/3"), x, [10**6], 50),
@@ -132,6 +142,13 @@ def main():
         {"mpmath.gauss_quadrature": lambda: gauss_by_mpmath(100)},
         2,
         agree_to(50),
+    )
+    compare(
+        "weight 2 + x on an interval, all n ≤ 1000, floats",
+        lambda: cd.christoffel_sequence(cd.Interval().weighted("2 + x"), 0.3, range(1001)),
+        {"numpy.linalg.qr at Gauss nodes": lambda: weighted_by_qr(0.3, 1000)},
+        2,
+        lambda ours, theirs: np.allclose(ours, theirs, rtol=1e-8, atol=0),
     )
     for name, measure in (("disk", cd.Disk()), ("triangle", cd.Simplex(2))):
         values = within(

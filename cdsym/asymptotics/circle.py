@@ -4,7 +4,9 @@ Monic polynomials obey Φ_{k+1} = z Φ_k − conj(α_k) Φ_k*, where Φ_k*(z) = 
 """
 
 from abc import abstractmethod
+from collections import deque
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, Self
 
 import flint
@@ -21,7 +23,7 @@ from cdsym.arithmetic import (
     sign,
     to_sympy,
 )
-from cdsym.asymptotics.coefficients import require_positive
+from cdsym.asymptotics.coefficients import leaves, require_positive
 from cdsym.asymptotics.pairs import Pair, complex_points, coordinates, powers, stacked
 from cdsym.asymptotics.quadrature import converged
 from cdsym.asymptotics.stepping import from_ratios, solve_recurrence
@@ -40,6 +42,11 @@ def harmonic_parts(total: int, row: int) -> tuple[Array, Array]:
     return real, imag
 
 
+def _laurent_terms(a: int, b: int) -> list[Any]:
+    """The coefficients of z^(−a−b), z^(2−a−b), … in (z + 1/z)^a (z − 1/z)^b = (2x)^a (2iy)^b."""
+    return list((flint.fmpz_poly([1, 1]) ** a * flint.fmpz_poly([-1, 1]) ** b).coeffs())
+
+
 class OnCircle(Measure):
     """A measure on the unit circle of the plane, known by its trigonometric moments."""
 
@@ -51,8 +58,7 @@ class OnCircle(Measure):
         known = self.trigonometric(int(exponents.sum(axis=1).max()), arithmetic)
         values = []
         for a, b in exponents.tolist():
-            # (z + 1/z)^a (z − 1/z)^b = (2x)^a (2iy)^b
-            terms = (flint.fmpz_poly([1, 1]) ** a * flint.fmpz_poly([-1, 1]) ** b).coeffs()
+            terms = _laurent_terms(a, b)
             orders = np.arange(-a - b, a + b + 1, 2)
             parts = known.imag[abs(orders)] * np.sign(orders) if b % 2 else known.real[abs(orders)]
             values.append(parts.dot(arithmetic.array(terms)) * (-1) ** (b // 2) / 2 ** (a + b))
@@ -109,13 +115,32 @@ class CircleWeight(OnCircle):
         value = product_integral(factors, [1] * len(factors), self._span)
         return value * weight if weight.is_number else value
 
+    @cached_property
+    def band(self) -> int | None:
+        """The degree of a weight that is a trigonometric polynomial on the whole circle."""
+        import sympy
+
+        weight, t = self.angles.weight, self.angles.variable
+        if self.angles.b - self.angles.a != 2 * sympy.pi or not hasattr(weight, "free_symbols"):
+            return None
+        waves = [wave for wave in weight.atoms(sympy.sin, sympy.cos) if wave.has(t)]
+        orders = [wave.args[0].diff(t) for wave in waves]
+        names = [sympy.Dummy() for _ in waves]
+        plain = weight.xreplace(dict(zip(waves, names, strict=True)))
+        if plain.has(t) or not (plain.is_polynomial(*names) and all(k.is_Integer for k in orders)):
+            return None
+        monomials = sympy.Poly(plain, *names).monoms() if names else [()]
+        return max(int(np.abs(orders) @ np.array(powers)) for powers in monomials)
+
     def constants(self, degree: int) -> list[Number]:
         """The real and imaginary parts of the trigonometric moments, in turn."""
         import sympy
 
         t, mass = self.angles.variable, self.exact_mass()
-        waves = [wave(k * t) for k in range(1, degree + 1) for wave in (sympy.cos, sympy.sin)]
-        return [sympy.S.One, sympy.S.Zero, *(self.exact_mass(wave) / mass for wave in waves)]
+        last = degree if self.band is None else min(degree, self.band)
+        waves = [wave(k * t) for k in range(1, last + 1) for wave in (sympy.cos, sympy.sin)]
+        means = [self.exact_mass(wave) / mass for wave in track(waves, "moments")]
+        return [sympy.S.One, sympy.S.Zero, *means, *[sympy.S.Zero] * (2 * (degree - last))]
 
     def trigonometric(self, degree: int, arithmetic: Arithmetic) -> Pair:
         if not isinstance(arithmetic, Balls) or self.is_elementary:
@@ -181,13 +206,8 @@ class Verblunsky(OnCircle):
 
         def propose(size: int) -> tuple[Array, Array]:
             z = np.exp(2j * np.pi * random.uniform(size=size))
-            value = mirrored = np.ones(size)
-            for alpha in alphas.real + 1j * alphas.imag:
-                value, mirrored = (
-                    z * value - np.conj(alpha) * mirrored,
-                    mirrored - alpha * z * value,
-                )
-            return np.column_stack([z.real, z.imag]), abs(value) ** -2.0
+            (top,) = deque(_szego_in_floats(alphas, z), maxlen=1)
+            return np.column_stack([z.real, z.imag]), abs(top) ** -2.0
 
         return rejection_sample(propose, count, random)
 
@@ -198,15 +218,6 @@ def _power_sums(z: Pair, masses: Array, degree: int, arithmetic: Arithmetic) -> 
     low = powers(z, stride, arithmetic)
     high = powers(low[-1], degree // stride, arithmetic) * masses
     return high.matmul(low[:-1].map(np.transpose), arithmetic).map(np.ravel)[: degree + 1]
-
-
-def leaves(measure: Measure) -> Iterator[Measure]:
-    """The measures that are left when mixtures and polynomial weights are taken apart."""
-    if not isinstance(measure, Mixture | Weighted):
-        yield measure
-        return
-    for part in measure.components:
-        yield from leaves(part)
 
 
 def is_unit_circle(measure: Measure) -> bool:
@@ -242,7 +253,7 @@ def trigonometric_moments(measure: Measure, degree: int, arithmetic: Arithmetic)
         source = trigonometric_moments(measure.source, degree + band, arithmetic)
         both = stacked([source[band:0:-1].conjugate(), source], np.hstack)
         for (a, b), coefficient in measure.polynomials[0].items():
-            terms = (flint.fmpz_poly([1, 1]) ** a * flint.fmpz_poly([-1, 1]) ** b).coeffs()
+            terms = _laurent_terms(a, b)
             unit = Pair(*[(1, 0), (0, -1), (-1, 0), (0, 1)][b % 4])
             for start, term in zip(range(band - a - b, 2 * band + 1, 2), terms, strict=False):
                 factor = arithmetic.number(coefficient) * int(term) / 2 ** (a + b)
@@ -274,6 +285,16 @@ def schur_parameters(measure: Measure, count: int, arithmetic: Arithmetic) -> tu
     return alphas, moments.real[0]
 
 
+def _szego_in_floats(alphas: Pair, z: Array) -> Iterator[Array]:
+    """Φ_0 … Φ_n at all of the complex points z."""
+    value = mirrored = np.ones(len(z), dtype=complex)
+    yield value
+    for alpha in alphas.real + 1j * alphas.imag:
+        raised = z * value
+        value, mirrored = raised - np.conj(alpha) * mirrored, mirrored - alpha * raised
+        yield value
+
+
 def szego_values(alphas: Pair, mass: Any, z: Pair, arithmetic: Arithmetic) -> tuple[Pair, Array]:
     """Φ_0 … Φ_n (rows) at the points z, and their squared norms."""
 
@@ -286,5 +307,9 @@ def szego_values(alphas: Pair, mass: Any, z: Pair, arithmetic: Arithmetic) -> tu
         columns, start = np.array([alphas.real, alphas.imag]), [*arithmetic.array([1, 0, 1, 0])]
         return Pair(*solve_recurrence(step, columns, start, arithmetic)[:2])
 
-    values = stacked([values_at(z[i]) for i in range(len(z))], np.column_stack)
+    if isinstance(arithmetic, Floats):
+        table = np.array([*_szego_in_floats(alphas, z.real + 1j * z.imag)])
+        values = Pair(table.real, table.imag)
+    else:
+        values = stacked([values_at(z[i]) for i in track(range(len(z)), "points")], np.column_stack)
     return values, from_ratios(1 - alphas.squared_modulus(), arithmetic) * mass

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cdsym.arithmetic import Arithmetic, Array, exact_value, to_sympy
+from cdsym.arithmetic import Arithmetic, Array, Floats, exact_value, to_sympy
 from cdsym.asymptotics.coefficients import (
     ClassicalLine,
     check_line_degree,
@@ -22,6 +22,7 @@ from cdsym.asymptotics.stepping import (
     series_product,
     solve_recurrence,
 )
+from cdsym.christoffel.classical import hilbert_of_quadrics
 from cdsym.limits import check_size
 from cdsym.measures import (
     Ball,
@@ -137,8 +138,7 @@ def diagonals(
 
 
 def _sphere(dim: int, square: Any, degree: int, arithmetic: Arithmetic) -> Array:
-    ranks = [math.comb(n + dim - 1, dim - 1) for n in range(degree + 1)]
-    values = arithmetic.array([a + b for a, b in zip(ranks, [0, *ranks], strict=False)])
+    values = arithmetic.array([hilbert_of_quadrics(dim, 1, n) for n in range(degree + 1)])
     values[1:2] = 1 + dim * square
     return values
 
@@ -156,7 +156,7 @@ def _ball(dim: int, power: Any, depth: Any, degree: int, arithmetic: Arithmetic)
     """
     half = arithmetic.number(Fraction(1, 2))
     kappa, g = power + half, 2 * power + dim + 1
-    k = arithmetic.array(np.arange(1, max(degree, 1)).astype(object))
+    k = arithmetic.array(range(1, max(degree, 1)))
     h, t = k + (g - 1), 2 * k + g
     divisor = h * (k + 2 * kappa)
     up = (k + g) * (t + 2) / (2 * t * (t + 1))
@@ -234,6 +234,9 @@ def _with_atoms(
     values = [polynomial_values(coefficients, point, arithmetic) for point in points]
     pairs = [(i, j) for j in range(len(points)) for i in range(j + 1)]
     kernel = {(i, j): np.cumsum(values[i][0] * values[j][1]) for i, j in pairs}
+    if isinstance(arithmetic, Floats):
+        # Close atoms cancel in the elimination, which only a move of each entry shows.
+        kernel = {pair: arithmetic.array(sums) for pair, sums in kernel.items()}
     for pivot, (_, mass) in enumerate(track(atoms, "atoms")):
         divisor = kernel[pivot, pivot] + 1 / mass
         for i, j in (pair for pair in pairs if pair[0] > pivot):

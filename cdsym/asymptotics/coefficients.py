@@ -4,24 +4,38 @@ Monic polynomials obey π_{k+1} = (x − b_k) π_k − c_k π_{k−1}, and c_0 i
 ∫π_k² dμ = c_0 c_1 ⋯ c_k.
 """
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cdsym.arithmetic import Arithmetic, Array, Balls, ExactArithmetic, NeedsMoreBits, Scalar
+from cdsym.arithmetic import (
+    Arithmetic,
+    Array,
+    Balls,
+    ExactArithmetic,
+    Floats,
+    NeedsMoreBits,
+    Precision,
+    Scalar,
+)
+from cdsym.asymptotics.lanczos import lanczos
 from cdsym.asymptotics.quadrature import converged
-from cdsym.asymptotics.sizes import MAX_RECURRENCE_DEGREE, MAX_WEIGHT_DEGREE
-from cdsym.asymptotics.stepping import STEPPING_BITS, solve_recurrence
+from cdsym.asymptotics.sizes import MAX_EXACT_DEGREE, MAX_RECURRENCE_DEGREE, MAX_WEIGHT_DEGREE
+from cdsym.asymptotics.stepping import STEPPING_BITS, moved_rows, solve_recurrence
 from cdsym.asymptotics.weights import Laguerre, discretizer
 from cdsym.christoffel.classical import jacobi_coefficients
 from cdsym.christoffel.orthogonalization import NOT_POSITIVE
 from cdsym.errors import InputError, NotPositiveError
 from cdsym.limits import check_size
-from cdsym.measures import Jacobi, Measure, Normal, Parametric
+from cdsym.measures import Ball, Empirical, Jacobi, Measure, Mixture, Normal, Parametric, Weighted
 from cdsym.progress import track
 
 ClassicalLine = Jacobi | Normal | Laguerre
 _MOST_SYMBOLIC_INTEGRALS = 60
+# Below these degrees balls are fast enough, and spare the import of SciPy.
+_FEWEST_STEPS_IN_FLOATS = 5_000
+_FEWEST_LANCZOS_STEPS = 150
 
 
 class Coefficients(NamedTuple):
@@ -36,6 +50,30 @@ def check_line_degree(measure: Measure, degree: int) -> None:
     closed = isinstance(measure, ClassicalLine)
     limit = MAX_RECURRENCE_DEGREE if closed else MAX_WEIGHT_DEGREE
     check_size(degree, limit, "the degree of this recurrence")
+
+
+def check_exact_degree(degree: int, precision: Precision) -> None:
+    """Refuse a degree whose exact values are too long."""
+    if precision == "exact":
+        advice = "ask for digits, or for floats"
+        check_size(degree, MAX_EXACT_DEGREE, "the degree of an exact result", advice)
+
+
+def leaves(measure: Measure) -> Iterator[Measure]:
+    """The measures that are left when mixtures and polynomial weights are taken apart."""
+    if not isinstance(measure, Mixture | Weighted):
+        yield measure
+        return
+    for part in measure.components:
+        yield from leaves(part)
+
+
+def prefers_floats(measure: Measure, degree: int) -> bool:
+    """Whether `measure` has a recurrence in float64, and it is long enough to pay."""
+    if isinstance(measure, ClassicalLine | Ball):
+        return degree > _FEWEST_STEPS_IN_FLOATS
+    known = (isinstance(part, ClassicalLine) or type(part) is Empirical for part in leaves(measure))
+    return measure.dim == 1 and degree > _FEWEST_LANCZOS_STEPS and all(known)
 
 
 def uses_quadrature(measure: Measure, degree: int) -> bool:
@@ -56,12 +94,14 @@ def line_coefficients(measure: Measure, order: int, arithmetic: Arithmetic) -> C
     if isinstance(measure, ClassicalLine):
         shifts, products = _classical(measure, order // 2 + 1, arithmetic)
         products = np.hstack([arithmetic.ones(1), products])
-        return Coefficients(shifts[: (order + 1) // 2], products[: order // 2 + 1])
-    if isinstance(arithmetic, Balls) and uses_quadrature(measure, (order + 1) // 2):
-        found = _by_quadrature(measure, order, arithmetic)
-        if found is not None:
-            return found
-    return _from_moments(measure.moments(np.arange(order + 1)[:, None], arithmetic), arithmetic)
+    elif isinstance(arithmetic, Floats):
+        shifts, products = lanczos(measure, order // 2 + 1, arithmetic, _classical)
+    elif (found := _by_quadrature(measure, order, arithmetic)) is not None:
+        shifts, products = found
+    else:
+        moments = measure.moments(np.arange(order + 1)[:, None], arithmetic)
+        shifts, products = _from_moments(moments, arithmetic)
+    return Coefficients(shifts[: (order + 1) // 2], products[: order // 2 + 1])
 
 
 def _classical(measure: Measure, count: int, arithmetic: Arithmetic) -> tuple[Array, Array]:
@@ -72,7 +112,7 @@ def _classical(measure: Measure, count: int, arithmetic: Arithmetic) -> tuple[Ar
         shifts, products = jacobi_coefficients(parameters[:1], parameters[1:2], count, arithmetic)
         half = (b - a) / 2
         return shifts[:, 0] * half + (a + b) / 2, products[:, 0] * (half * half)
-    k = arithmetic.array(np.arange(1, count + 1).astype(object))
+    k = arithmetic.array(range(1, count + 1))
     first, scale = parameters
     if isinstance(measure, Normal):
         return np.full(count, first), k * (scale * scale)
@@ -109,9 +149,11 @@ def _from_moments(moments: Array, arithmetic: Arithmetic) -> Coefficients:
     return Coefficients(np.array(shifts, dtype=object), np.array(products, dtype=object))
 
 
-def _by_quadrature(measure: Measure, order: int, balls: Balls) -> Coefficients | None:
+def _by_quadrature(measure: Measure, order: int, balls: Arithmetic) -> Coefficients | None:
     """Stieltjes's procedure on ever finer discretisations; it avoids the moments' conditioning."""
     count = order // 2 + 1
+    if not (isinstance(balls, Balls) and uses_quadrature(measure, (order + 1) // 2)):
+        return None
     if (rule := discretizer(measure, 2 * count, balls)) is None:
         return None
 
@@ -133,11 +175,21 @@ def _by_quadrature(measure: Measure, order: int, balls: Balls) -> Coefficients |
     values = converged(stieltjes, balls, max(4, (count + balls.bits // 6).bit_length() - 1))
     for k, product in enumerate(values[count:]):
         require_positive(product, k, balls)
-    return Coefficients(values[: (order + 1) // 2], values[count:])
+    return Coefficients(values[:count], values[count:])
 
 
 def _three_term(column: Any, state: Any) -> list[Any]:
     return [column[0] * state[0] - column[1] * state[1], state[0]]
+
+
+def _three_term_in_floats(columns: Array, first: float, floats: Floats) -> Array:
+    """The same recurrence as a banded triangular system, which LAPACK solves."""
+    from scipy.linalg.blas import dtbsv
+
+    slopes, links = moved_rows(columns, floats)
+    band, right = np.zeros((3, len(slopes) + 1), order="F"), np.zeros(len(slopes) + 1)
+    band[1, :-1], band[2, :-2], right[0] = -slopes, links[1:], first
+    return np.asarray(dtbsv(2, band, right, lower=1, diag=1))
 
 
 def polynomial_values(
@@ -148,6 +200,9 @@ def polynomial_values(
     roots = arithmetic.normalizers(products)
     exact = isinstance(arithmetic, ExactArithmetic)
     columns = np.array([x - shifts[: len(roots) - 1], (products if exact else roots)[:-1]])
-    start = [1 / roots[0], arithmetic.number(0)]
-    values = solve_recurrence(_three_term, columns / roots[1:], start, arithmetic)[0]
+    if isinstance(arithmetic, Floats):
+        values = _three_term_in_floats(columns / roots[1:], 1 / roots[0], arithmetic)
+    else:
+        start = [1 / roots[0], arithmetic.number(0)]
+        values = solve_recurrence(_three_term, columns / roots[1:], start, arithmetic)[0]
     return values, values / np.cumprod(products) if exact else values

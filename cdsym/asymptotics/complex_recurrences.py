@@ -18,12 +18,13 @@ from cdsym.arithmetic import (
 from cdsym.arithmetic.balls import magnitude
 from cdsym.arithmetic.floats import checked_columns
 from cdsym.asymptotics.circle import lies_on_circle, schur_parameters
-from cdsym.asymptotics.gram import arnoldi, complex_basis, complex_gram
+from cdsym.asymptotics.coefficients import check_exact_degree
+from cdsym.asymptotics.complex_atoms import distinct_atoms
+from cdsym.asymptotics.gram import arnoldi, complex_gram, overlaps
 from cdsym.asymptotics.pairs import Pair, deliver_complex
 from cdsym.asymptotics.plane import (
     ComplexKernel,
     check_circle_degree,
-    distinct_atoms,
     planar_measure,
 )
 from cdsym.asymptotics.sizes import MAX_COMPLEX_DEGREE
@@ -47,7 +48,7 @@ def hessenberg(measure: Any, degree: int, precision: object = None) -> Any:
     """
     measure = planar_measure(measure)
     n = whole_number(degree, "the degree", most=MAX_COMPLEX_DEGREE)
-    if (rank := ComplexKernel(measure, n).rank) <= n:
+    if (rank := ComplexKernel(measure, n, precision).rank) <= n:
         raise InputError(f"{rank} distinct points allow degree {rank - 1} at most")
     chosen = choose_precision(precision, measure.exact_by_default)
     if chosen == "exact":
@@ -59,26 +60,17 @@ def hessenberg(measure: Any, degree: int, precision: object = None) -> Any:
             return matrix + center * np.eye(n + 1)
 
     def with_scale(balls: Arithmetic) -> tuple[Pair, Any]:
-        matrix = _overlaps(measure, n, balls)[0]
+        matrix = overlaps(complex_gram(measure, n, n + 1, balls), balls)[0]
         return matrix, magnitude(matrix.squared_modulus()) + (n == 0) * 2.0**-1000
 
     return as_matrix(deliver_complex(chosen, with_scale, spare_bits=8 * n), chosen)
-
-
-def _overlaps(measure: Measure, n: int, arithmetic: Arithmetic) -> tuple[Pair, Array]:
-    """∫ z P_k conj(P_j) dμ for orthogonal P_k, and their squared norms."""
-    gram = complex_gram(measure, n, n + 1, arithmetic)
-    basis, norms = complex_basis(gram[:, :-1], arithmetic)
-    matrix = basis.adjoint().matmul(gram[:, 1:].matmul(basis, arithmetic), arithmetic)
-    below = np.tri(n + 1, k=-2, dtype=bool)
-    return matrix.map(lambda part: np.where(below, arithmetic.number(0), part)), norms
 
 
 def _exact_hessenberg(measure: Measure, n: int) -> Array:
     import sympy
 
     field = exact_arithmetic(measure.constants(2 * n + 1))
-    matrix, norms = _overlaps(measure, n, field)
+    matrix, norms = overlaps(complex_gram(measure, n, n + 1, field), field)
     values = (matrix / norms[:, None]).map(field.to_sympy)
     roots = each(sympy.sqrt, field.to_sympy(norms[:, None] / norms))
     return np.asarray((values.real + sympy.I * values.imag) * roots)
@@ -97,11 +89,12 @@ def verblunsky(measure: Any, count: int, precision: object = None) -> Any:
     if not lies_on_circle(measure):
         raise InputError("Verblunsky coefficients need a measure on the unit circle")
     check_circle_degree(measure, count)
-    if count > len(atoms := distinct_atoms(measure) or range(count)):
+    if (atoms := distinct_atoms(measure, count, precision)) and count > len(atoms):
         raise InputError(f"{len(atoms)} atoms have only {len(atoms)} Verblunsky coefficients")
 
     def compute(arithmetic: Arithmetic) -> tuple[Pair, Any]:
         return schur_parameters(measure, count, arithmetic)[0], 1
 
     chosen = choose_precision(precision, measure.exact_by_default)
+    check_exact_degree(count, chosen)
     return as_vector(deliver_complex(chosen, compute, lambda: measure.constants(count), 64))

@@ -23,6 +23,7 @@ from cdsym.arithmetic import (
 )
 from cdsym.arithmetic.balls import midpoint_fraction
 from cdsym.arithmetic.formulas import evaluate
+from cdsym.asymptotics.quadrature import GUARD_BITS
 from cdsym.errors import InputError, UndecidedError
 from cdsym.measures import Measure, Parametric, Points
 
@@ -102,10 +103,12 @@ def delivered(expression: Any, precision: Precision) -> Any:
     if symbols := expression.free_symbols - expression.atoms(Numeric):
         raise InputError(f"{symbols.pop()} is symbolic; give it a value, or use precision='exact'")
 
+    spare = 0 if is_closed(expression) else GUARD_BITS
+
     def compute(balls: Balls) -> Array:
         return np.array([in_balls(expression, balls)])
 
-    return rounded(refine(compute, precision), precision).item()
+    return rounded(refine(compute, precision, spare), precision).item()
 
 
 @dataclass(frozen=True)
@@ -123,6 +126,13 @@ class Judge:
         bits = min(filter(None, [measure.inexact_bits, *point.bits.tolist()]), default=0)
         exact = not bits or precision == "exact"
         return cls(0 if exact else sympy.Rational(1, 2 ** (bits - 4)), assumed)
+
+    def in_units(self, unit: Any, *places: Any) -> "Judge":
+        """For depths in a `unit` of length, near `places`, whose size sets their rounding."""
+        sizes = [abs(place / unit) for place in places]
+        if not (self.tolerance and all(size.is_number for size in sizes)):
+            return self
+        return Judge(self.tolerance * max(1, *sizes), self.assumed)
 
     def __call__(self, depth: Any) -> int:
         if self.tolerance and depth.is_number and abs(depth) <= self.tolerance:

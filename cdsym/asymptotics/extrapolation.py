@@ -22,8 +22,11 @@ _SLOW_SAFETY = 300
 # Doubling the data must shrink the spread by this factor, as n^−0.62 does.
 _CONTRACTION = 0.65
 _FEWEST_VALUES = 20
+# Data that end below this degree hide slow terms more often, so their safety factor is larger.
+_AMPLE_DEGREE = 150
 _DRIFT = "the estimates drift like log n or a small power of n"
 _EXACT_BITS = 400
+_MOST_SAMPLED = 4_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -74,6 +77,7 @@ def _tightest(indices: Array, values: Array, digits: int) -> _Found:
         # The later guess shows by what factor the earlier spread fell short of the error.
         shortfall = abs(best.value - before.value) / before.spread.max(best.spread)
         safety += _SLOW_SAFETY * contraction**2 + 10 * shortfall
+        safety *= max(1, _AMPLE_DEGREE / int(indices[-1]))
     movement = magnitude(_thinned(values[half // 2 :]) - values[-1].mid())
     error = best.spread * safety
     # A floor far below the movement of the values is their own noise.
@@ -85,11 +89,9 @@ def _tightest(indices: Array, values: Array, digits: int) -> _Found:
 
 def _thinned(values: Array) -> Array:
     """At most some thousands of the values, at places that follow no period."""
-    return (
-        values
-        if len(values) <= 4000
-        else values[np.random.default_rng(0).choice(len(values), 4000)]
-    )
+    if len(values) <= _MOST_SAMPLED:
+        return values
+    return np.random.default_rng(0).choice(values, _MOST_SAMPLED)
 
 
 def _keeps_oscillating(values: Array, order: int) -> bool:
@@ -102,7 +104,7 @@ def _keeps_oscillating(values: Array, order: int) -> bool:
             starts = np.arange(low, high - order * stride)
             starts = np.random.default_rng(0).permutation(starts)[:300]
             differences = values[starts[:, None] + stride * np.arange(order + 1)].dot(weights)
-            sizes.append(max((d.abs_lower() for d in differences)))
+            sizes.append(max(d.abs_lower() for d in differences))
             noise = magnitude([d.rad() for d in differences])
         if sizes[1] > 0.9 * sizes[0] and sizes[1] > 1000 * noise:
             return True
@@ -222,6 +224,11 @@ def fit_growth(values: Any, degrees: Any = None, precision: object = None) -> Gr
     data = _read(values, degrees, precision)
     paired = np.isin(2 * data.indices, data.indices)
     n, doubled = data.indices[paired], np.searchsorted(data.indices, 2 * data.indices[paired])
+    if len(n) < _FEWEST_VALUES:
+        few = _as_limit(
+            _Found(None, f"fewer than {_FEWEST_VALUES} pairs of degrees n, 2n"), "float"
+        )
+        return Growth(few, few, "undetermined")
     rate = order = _Found(None, "a value is zero")
     with Balls(data.bits + 128) as balls:
         logs = each(lambda value: abs(value).log(), data.in_balls(balls))

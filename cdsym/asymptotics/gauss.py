@@ -14,6 +14,7 @@ from cdsym.arithmetic import (
     Precision,
     as_vector,
     check_precision,
+    deliver,
     each,
     exact_arithmetic,
     refine,
@@ -23,8 +24,10 @@ from cdsym.arithmetic.balls import magnitude
 from cdsym.arithmetic.floats import checked_columns
 from cdsym.arithmetic.precision import bits_for
 from cdsym.asymptotics.coefficients import (
+    ClassicalLine,
     Coefficients,
     line_coefficients,
+    polynomial_values,
     spare_bits,
     uses_quadrature,
 )
@@ -39,6 +42,7 @@ from cdsym.records import Evidence, Record
 
 _FEWEST_NODES_IN_FLOATS = 40
 _BITS_PER_NODE = 4
+_MOST_NEWTON_STEPS = 40
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -125,16 +129,27 @@ def _float_rule(measure: Measure, n: int) -> tuple[Array, Array] | None:
         previous, current = np.zeros(n), np.full(n, 1 / roots[0])
         total = current * current
         for k in range(n - 1):
-            previous, current = (
-                current,
-                ((x - shifts[k]) * current - roots[k] * previous) / roots[k + 1],
-            )
+            raised = (x - shifts[k]) * current - roots[k] * previous
+            previous, current = current, raised / roots[k + 1]
             total += current * current
         return np.atleast_2d(np.sqrt(total))
 
     sizes, trusted = checked_columns(root_diagonals)
+    if isinstance(measure, ClassicalLine) and not np.isfinite(sizes).all():
+        _require_float_weight(measure, n, center + unit * nodes[np.argmin(np.isfinite(sizes[0]))])
     weights = sizes[0] ** -2.0 if trusted.all() else np.zeros(n)
     return (center + unit * nodes, weights) if abs(weights.sum() / table[n] - 1) < 1e-10 else None
+
+
+def _require_float_weight(measure: Measure, n: int, node: float) -> None:
+    """Raise at once if the weight at `node` underflows, and not after the whole rule in balls."""
+
+    def weight(balls: Balls) -> Array:
+        coefficients = line_coefficients(measure, 2 * n - 2, balls)
+        left, right = polynomial_values(coefficients, balls.number(node), balls)
+        return np.array([1 / left.dot(right)])
+
+    deliver("float", weight)  # type: ignore[arg-type]
 
 
 def _monic_pair(coefficients: Coefficients, x: Any, one: Any) -> tuple[Any, Any]:
@@ -143,6 +158,19 @@ def _monic_pair(coefficients: Coefficients, x: Any, one: Any) -> tuple[Any, Any]
     for shift, product in zip(*coefficients, strict=True):
         previous, current = current, (x - shift) * current - previous * product
     return previous, current
+
+
+def _value_nearby(f: Any, slope: Any, curvature: Any, x: Any, reach: Any) -> Any:
+    """A ball around f(t) for |t − x| ≤ reach, where all m zeros z of f are real.
+
+    S = Σ(x − z)⁻² = (f′/f)² − f″/f, and |log f(t)/f(x)| ≤ 2·reach·√(mS) while that is below 1.
+    """
+    value = f(x)
+    ratio = slope(x) / value
+    change = 2 * reach * (f.degree() * (ratio * ratio - curvature(x) / value).abs_upper()).sqrt()
+    if not change < 1:
+        raise NeedsMoreBits
+    return value * flint.arb(1, (2 * change).abs_upper())
 
 
 def _certified_rule(coefficients: Coefficients, balls: Balls) -> tuple[Array, Array]:
@@ -155,19 +183,28 @@ def _certified_rule(coefficients: Coefficients, balls: Balls) -> tuple[Array, Ar
     if symmetric and n % 2:
         nodes[0] = flint.arb(0)
 
-    def polished(x: Any) -> Any:
-        for _ in range(40):
-            derivative = slope(x)
-            step = top(x) / derivative
+    # Coefficients need the spare bits and nodes do not; short nodes make each product cheap.
+    short = Balls(balls.bits - _BITS_PER_NODE * n + 32)
+    curvature = slope.derivative()
+    factors = [(below, below.derivative()), (slope, curvature)]
+    derivatives = [(f, first, first.derivative()) for f, first in factors]
+    norm = standard.products.prod()
+
+    def polished(x: Any) -> tuple[Any, Any]:
+        """A ball around the nearest zero, and its weight norm/(π_{n−1}·π_n′)."""
+        for _ in range(_MOST_NEWTON_STEPS):
+            step = top(x) / slope(x)
             if not step.is_finite():
                 break
-            if abs(step.mid()) <= 16 * step.rad() + abs(x) * flint.arb(2) ** (8 - balls.bits):
-                return x + flint.arb(0, 1) * (n * abs(step))
-            x = (x - step).mid()
+            if abs(step.mid()) <= 16 * step.rad() + abs(x) * flint.arb(2) ** (8 - short.bits):
+                reach = n * abs(step)
+                left, right = (_value_nearby(*f, x, reach) for f in derivatives)
+                return x + flint.arb(0, 1) * reach, norm / (left * right)
+            with short:
+                x = (x - step).mid()
         raise NeedsMoreBits
 
-    nodes = each(polished, list(track(nodes, "nodes")))
-    weights = standard.products.prod() / (each(below, nodes) * each(slope, nodes))
+    nodes, weights = np.array([polished(x) for x in track(nodes, "nodes")]).T
     if symmetric:
         nodes, weights = (
             np.hstack([-nodes[::-1][: n // 2], nodes]),

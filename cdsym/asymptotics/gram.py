@@ -60,8 +60,28 @@ def complex_basis(gram: Pair, arithmetic: Arithmetic) -> tuple[Pair, Array]:
     return Pair(columns[::2, ::2], columns[1::2, ::2]), norms[::2]
 
 
+def overlaps(gram: Pair, arithmetic: Arithmetic) -> tuple[Pair, Array]:
+    """∫ z P_k conj(P_j) dμ for orthogonal P_k, as far as `gram` reaches; and the squared norms."""
+    rows, columns = len(gram), gram.real.shape[1] - 1
+    basis, norms = complex_basis(gram[:, :rows], arithmetic)
+    raised = gram[:, 1:].matmul(basis[:columns, :columns], arithmetic)
+    below = np.tri(rows, columns, k=-2, dtype=bool)
+    matrix = basis.adjoint().matmul(raised, arithmetic)
+    return matrix.map(lambda part: np.where(below, arithmetic.number(0), part)), norms
+
+
 def arnoldi(atoms: Empirical, degree: int, floats: Floats) -> tuple[Array, complex, float]:
     """In float64: the Hessenberg matrix of the atoms less their mean, that mean, and P_0."""
+    matrix, center, _ = _arnoldi(atoms, degree, floats)
+    return matrix, center, float(atoms.weights(Floats()).sum() ** -0.5)
+
+
+def values_at_atoms(atoms: Empirical, degree: int, floats: Floats) -> Array:
+    """P_0 … P_n (rows) at the atoms. At a lonely atom the recurrence would be unstable."""
+    return np.asarray(_arnoldi(atoms, degree, floats)[2] / np.sqrt(atoms.weights(Floats())))
+
+
+def _arnoldi(atoms: Empirical, degree: int, floats: Floats) -> tuple[Array, complex, Array]:
     masses = atoms.weights(Floats())
     center = masses @ atoms.cloud.floats / masses.sum()
     offsets = atoms.cloud.offsets(center)
@@ -79,7 +99,7 @@ def arnoldi(atoms: Empirical, degree: int, floats: Floats) -> tuple[Array, compl
         if k < degree:
             matrix[k + 1, k] = np.linalg.norm(vector)
             basis[k + 1] = vector / matrix[k + 1, k]
-    return matrix, complex(*center), float(masses.sum() ** -0.5)
+    return matrix, complex(*center), basis
 
 
 def hessenberg_values(matrix: Array, constant: float, z: Array) -> Array:

@@ -16,6 +16,7 @@ from cdsym.asymptotics.quadrature import Piece, converged
 from cdsym.asymptotics.sizes import MAX_INTERVALS
 from cdsym.asymptotics.supports import T
 from cdsym.limits import check_size
+from cdsym.progress import track
 
 
 def joukowski(t: Any) -> Any:
@@ -35,6 +36,7 @@ class Intervals:
 
     def locate(self, x: Any, judge: Judge) -> tuple[int, Any]:
         """1 inside, 0 at an end and −1 outside; and x, moved onto an end that it is taken for."""
+        judge = judge.in_units(self.length, self.ends[0], self.ends[-1])
         for a, b in self.intervals:
             signs = judge((x - a) / self.length), judge((b - x) / self.length)
             if min(signs) >= 0:
@@ -47,7 +49,12 @@ class Intervals:
     def _power_integrals(self, factor: Any, cuts: list[Any], balls: Balls) -> Array:
         """∫ factor·(t − a_1)^k/√|R| from the first of `cuts` to the last, for k < m."""
         spans = itertools.pairwise(cuts)
-        rules = [Piece(factor / self._root(T), T, *span, True).rule(0, balls) for span in spans]
+        # Between two cuts R has one sign, so one root serves for all of its factors.
+        product = sympy.Mul(*(T - end for end in self.ends))
+        middle = (cuts[0] + cuts[1]) / 2
+        square = sympy.Mul(sympy.sign(product.subs(T, middle)), product, evaluate=False)
+        integrand = factor * sympy.Pow(square, -sympy.S.Half, evaluate=False)
+        rules = [Piece(integrand, T, *span, True).rule(0, balls) for span in spans]
         orders = np.arange(len(self.intervals)).astype(object)
 
         def sums(level: int) -> tuple[Array, Array]:
@@ -61,7 +68,7 @@ class Intervals:
     def _polynomial(self, balls: Balls) -> Array:
         """The coefficients of q in powers of t − a_1."""
         if balls.bits not in self._solved:
-            gaps = zip(self.ends[1::2], self.ends[2::2], strict=False)
+            gaps = track([*zip(self.ends[1::2], self.ends[2::2], strict=False)], "gaps")
             table = np.array([self._power_integrals(1, [*gap], balls) for gap in gaps])
             self._solved[balls.bits] = np.append(-balls.solve(table[:, :-1], table[:, -1:]), 1)
         return self._solved[balls.bits]
@@ -89,7 +96,7 @@ class Intervals:
             cuts = [[a, x, b] if a < x < b else [a, b] for a, b in self.intervals]
             parts = [
                 self._power_integrals(logarithm, c, balls).dot(self._polynomial(balls))
-                for c in cuts
+                for c in track(cuts, "intervals")
             ]
             # q changes its sign in each gap, and is positive on the last interval.
             return sum(part * (-1) ** j for j, part in enumerate(parts[::-1])) / balls.number(

@@ -16,6 +16,8 @@ from cdsym.arithmetic import Balls, NeedsMoreBits, Scalar
 from cdsym.asymptotics.weights import Laguerre
 from cdsym.measures import Jacobi, Measure
 
+# Up to this degree the recurrence is as fast.
+ISOLATED_FROM = 200
 # A sum that cancels more bits than this is slower than the recurrence.
 _MOST_CANCELLED_BITS = 30_000
 

@@ -10,6 +10,7 @@ from cdsym.asymptotics.expressions import Judge, in_balls, parameters
 from cdsym.asymptotics.intervals import Intervals
 from cdsym.asymptotics.potential import extremal, factors_with_points, unit_coordinates
 from cdsym.asymptotics.supports import (
+    Parts,
     Stretch,
     T,
     coordinates_of,
@@ -52,12 +53,20 @@ UNKNOWN = Law("unknown")
 def growth_law(measure: Measure, x: list[Any], judge: Judge) -> Law:
     """The law of p_n(x)."""
     parts = take_apart(measure)
-    if (mass := parts.mass_at(x, judge)) != 0:
-        plain = all(_adds_no_mass(part) for _, base in parts.continuous for part in base.parts())
-        return Law("atom", sympy.S.Zero, 1 / mass if plain else None)
+    if (mass := parts.mass_at(x, judge)) == 0:
+        return _of_continuous_part(parts, x, judge)
+    # Outside, Λ_n falls exponentially even a rounding error away from an atom.
+    beside = parts.mass_at(x, Judge(0)) == 0
+    if beside and (law := _of_continuous_part(parts, x, judge)).regime == "exterior":
+        return law
+    plain = all(_adds_no_mass(part) for _, base in parts.continuous for part in base.parts())
+    return Law("atom", sympy.S.Zero, 1 / mass if plain else None)
+
+
+def _of_continuous_part(parts: Parts, x: list[Any], judge: Judge) -> Law:
     if not parts.continuous:
         return Law("off the variety")
-    if measure.dim == 1 and (found := stretches(parts)):
+    if len(x) == 1 and (found := stretches(parts)):
         return _on_intervals(found, x[0], judge)
     if (common := parts.common_base()) is None:
         return UNKNOWN
@@ -84,7 +93,7 @@ def _of_reference(base: Measure, x: list[Any], judge: Judge) -> Law:
     if isinstance(base, Product):
         return _of_product([growth_law(*part, judge) for part in factors_with_points(base, x)])
     if isinstance(base, Pushforward) and base.is_invertible_affine:
-        return growth_law(base.source, preimage(base, x)[0], judge)
+        return growth_law(base.source, *preimage(base, x, judge)[:2])
     if isinstance(base, Normal):
         mean, std = parameters(base)
         return Law("interior", HALF, sympy.sqrt(2 / pi) * sympy.exp(((x[0] - mean) / std) ** 2 / 2))
@@ -100,7 +109,8 @@ def _of_reference(base: Measure, x: list[Any], judge: Judge) -> Law:
     if isinstance(base, Simplex):
         depths = [*x, 1 - sum(x)]
     elif isinstance(base, Ball | Sphere):
-        depths = [1 - sum(u**2 for u in unit_coordinates(base, x))]
+        unit, judge = unit_coordinates(base, x, judge)
+        depths = [1 - sum(u**2 for u in unit)]
     else:
         return UNKNOWN
     places, d = [*map(judge, depths)], sympy.Integer(base.dim)
@@ -136,8 +146,9 @@ def _in_polygon(polygon: Polygon, x: list[Any], judge: Judge) -> Law:
     corners = [(a - x[0], b - x[1]) for a, b in zip(numbers[::2], numbers[1::2], strict=True)]
     for (a, b), (c, d) in zip(corners, [*corners[1:], corners[0]], strict=True):
         square = (a - c) ** 2 + (b - d) ** 2
-        turn = judge((a * d - b * c) / square)
-        if turn == 0 and judge((a * c + b * d) / square) <= 0:
+        along = judge.in_units(abs(a - c) + abs(b - d), *x)
+        turn = along((a * d - b * c) / square)
+        if turn == 0 and along((a * c + b * d) / square) <= 0:
             return Law("boundary")
         upward = Judge(0)(d) > 0
         inside ^= upward != (Judge(0)(b) > 0) and upward == (turn > 0)
@@ -169,6 +180,8 @@ def local_power(found: list[Stretch], x: Any, side: int) -> tuple[Any, Any] | No
         if near.is_negative or far.is_nonpositive:
             continue
         if near != 0 and (value := stretch.value(x)) != 0 and not value.has(sympy.zoo, sympy.nan):
+            if stretch.function is not None and not differ(value, 0):
+                return None
             terms.append((value, sympy.S.Zero))
             continue
         if stretch.function is not None:

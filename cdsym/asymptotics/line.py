@@ -1,5 +1,6 @@
 """Recurrence coefficients and the Christoffel–Darboux formula on the real line."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from cdsym.arithmetic import (
     Arithmetic,
     Array,
     Balls,
+    Floats,
     Precision,
     Scalar,
     choose_precision,
@@ -17,15 +19,21 @@ from cdsym.arithmetic import (
     refine,
     rounded,
 )
+from cdsym.arithmetic.floats import checked_columns
 from cdsym.arithmetic.precision import as_vector
 from cdsym.asymptotics.closed_forms import has_infinite_support, simplified
 from cdsym.asymptotics.coefficients import (
+    ClassicalLine,
     Coefficients,
+    check_exact_degree,
     check_line_degree,
     line_coefficients,
+    polynomial_values,
+    prefers_floats,
     spare_bits,
     uses_quadrature,
 )
+from cdsym.asymptotics.large_degree import ISOLATED_FROM, TooCostly, isolated_diagonal
 from cdsym.asymptotics.sequences import one_point, precision_for
 from cdsym.asymptotics.sizes import MAX_RECURRENCE_DEGREE
 from cdsym.asymptotics.stepping import solve_recurrence
@@ -87,6 +95,7 @@ def recurrence(mu: Any, degree: int, precision: object = None) -> Recurrence:
     """
     n = whole_number(degree, "the degree", 1, MAX_RECURRENCE_DEGREE)
     chosen = choose_precision(precision, as_measure(mu).exact_by_default)
+    check_exact_degree(n, chosen)
     measure = line_measure(mu, n, precision)
 
     def with_scales(balls: Balls) -> tuple[Array, Array]:
@@ -116,18 +125,20 @@ def _step_with_slopes(column: Any, state: Any) -> list[Any]:
     return [column[0] * value - column[1] * before, value, following, slope]
 
 
+def darboux_coefficients(measure: Measure, degree: int, arithmetic: Arithmetic) -> Coefficients:
+    """b_n cancels from both formulas, so zero stands for it and for the moment of order 2n + 1."""
+    shifts, products = line_coefficients(measure, 2 * degree, arithmetic)
+    return Coefficients(np.hstack([shifts, arithmetic.zeros(1)]), products)
+
+
 def darboux(
     coefficients: Coefficients, x: Scalar, y: Scalar | None, arithmetic: Arithmetic
 ) -> tuple[Scalar, Scalar, Scalar]:
     """K_n(x, y), p_n(x) and p_n(y), from b_k and c_k for k ≤ n. None stands for y = x."""
     shifts, products = coefficients
     norm, start = products.prod(), [*arithmetic.array([1, 0, 0, 0])]
-    ends = [
-        solve_recurrence(_step_with_slopes, np.array([t - shifts, products]), start, arithmetic)[
-            :, -1
-        ]
-        for t in ([x] if y is None else [x, y])
-    ]
+    columns = (np.array([t - shifts, products]) for t in ([x] if y is None else [x, y]))
+    ends = [solve_recurrence(_step_with_slopes, c, start, arithmetic)[:, -1] for c in columns]
     p = [(slope * before - slope_before * top) / norm for top, before, slope, slope_before in ends]
     if y is None:
         return p[0], p[0], p[0]
@@ -145,23 +156,33 @@ def cd_formula(mu: Any, degree: int, x: Any, y: Any = None, precision: object = 
     """
     n = whole_number(degree, "the degree", most=MAX_RECURRENCE_DEGREE)
     points = [one_point(t, 1) for t in (x, x if y is None else y)]
-    chosen, measure = (
-        precision_for(precision, as_measure(mu), *points),
-        line_measure(mu, n, precision),
-    )
+    chosen = precision_for(precision, as_measure(mu), *points)
+    check_exact_degree(n, chosen)
+    measure = line_measure(mu, n, precision)
     first, second = (exact_value(point.values().tolist()[0][0]) for point in points)
 
     def values(arithmetic: Arithmetic) -> tuple[Scalar, Scalar, Scalar]:
-        # b_n cancels from both formulas, so the moment of order 2n + 1 is not needed.
-        shifts, products = line_coefficients(measure, 2 * n, arithmetic)
-        padded = Coefficients(np.hstack([shifts, arithmetic.zeros(1)]), products)
+        coefficients = darboux_coefficients(measure, n, arithmetic)
         other = None if first == second else arithmetic.number(second)
-        return darboux(padded, arithmetic.number(first), other, arithmetic)
+        return darboux(coefficients, arithmetic.number(first), other, arithmetic)
 
     def with_scale(balls: Balls) -> tuple[Array, Any]:
+        if first == second and n > ISOLATED_FROM and isinstance(measure, ClassicalLine):
+            with suppress(TooCostly):
+                diagonal = isolated_diagonal(measure, balls.number(first), n, balls)
+                return np.array([diagonal]), diagonal
         kernel, left, right = values(balls)
         return np.array([kernel]), (left * right).sqrt()
 
+    def basis(floats: Floats) -> Array:
+        coefficients = line_coefficients(measure, 2 * n, floats)
+        pair = floats.array([first, second])
+        return np.column_stack([polynomial_values(coefficients, t, floats)[0] for t in pair])
+
+    if chosen == "float" and first != second and prefers_floats(measure, n):
+        table, trusted = checked_columns(basis)
+        if trusted.all():
+            return table[:, 0] @ table[:, 1]
     if chosen != "exact":
         return rounded(refine(with_scale, chosen, spare_bits(measure, n)), chosen)[0]
     constants = [*measure.constants(2 * n), first, second]

@@ -1,5 +1,6 @@
 """Equilibrium densities and extremal functions of intervals, balls, simplices and products."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,20 @@ from cdsym.arithmetic import each
 from cdsym.asymptotics.expressions import Judge, choose_for, delivered, exactly, parameters
 from cdsym.asymptotics.intervals import Intervals, joukowski
 from cdsym.asymptotics.pairs import complex_points
-from cdsym.asymptotics.sequences import one_point
 from cdsym.asymptotics.supports import merged, preimage, stretches, take_apart
 from cdsym.errors import InputError, UndecidedError
-from cdsym.measures import Measure, Points, Product, Pushforward, Simplex, Sphere, as_measure
+from cdsym.measures import (
+    Measure,
+    Points,
+    Product,
+    Pushforward,
+    Simplex,
+    Sphere,
+    as_measure,
+    as_points,
+)
 from cdsym.measures.round import Radial
+from cdsym.progress import track
 
 
 def exact_point(point: Points) -> list[Any]:
@@ -21,10 +31,11 @@ def exact_point(point: Points) -> list[Any]:
     return [*each(exactly, point.values().tolist()[0])]
 
 
-def unit_coordinates(measure: Radial, x: list[Any]) -> list[Any]:
-    """(x − center)/radius."""
+def unit_coordinates(measure: Radial, x: list[Any], judge: Judge) -> tuple[list[Any], Judge]:
+    """(x − center)/radius, and the judge in that unit."""
     _, radius, *center = parameters(measure)
-    return [(value - middle) / radius for value, middle in zip(x, center, strict=True)]
+    u = [(value - middle) / radius for value, middle in zip(x, center, strict=True)]
+    return u, judge.in_units(radius, *center)
 
 
 def factors_with_points(measure: Product, x: list[Any]) -> list[tuple[Measure, list[Any]]]:
@@ -32,6 +43,7 @@ def factors_with_points(measure: Product, x: list[Any]) -> list[tuple[Measure, l
     return [(part, [*own]) for part, own in measure.split(np.array(x, dtype=object))]
 
 
+@lru_cache(maxsize=8)
 def _known_set(measure: Measure) -> Any:
     """The support of the continuous part: `Intervals`, or a measure of a kind that is covered."""
     parts = take_apart(measure)
@@ -56,13 +68,14 @@ def _density(measure: Measure, x: list[Any], judge: Judge) -> Any:
         values = [_density(*part, judge) for part in factors_with_points(shape, x)]
         return sympy.S.Zero if 0 in values else sympy.Mul(*values)
     if isinstance(shape, Pushforward):
-        source, stretch = preimage(shape, x)
+        source, judge, stretch = preimage(shape, x, judge)
         singular = not shape.source.full_dimensional
         return _density(shape.source, source, judge) / (1 if singular else stretch)
     if isinstance(shape, Simplex):
         depths, volume = [*x, 1 - sum(x)], 1
     else:
-        depths = [1 - sum(u**2 for u in unit_coordinates(shape, x))]
+        u, judge = unit_coordinates(shape, x, judge)
+        depths = [1 - sum(c**2 for c in u)]
         volume = parameters(shape)[1] ** d
     place = min(map(judge, depths))
     if isinstance(shape, Sphere):
@@ -84,11 +97,11 @@ def extremal(measure: Measure, z: list[Any], judge: Judge) -> Any:
         closed = not any(value.has(sympy.Dummy) for value in values)
         return sympy.oo if sympy.oo in values else sympy.Max(*values, evaluate=closed)
     if isinstance(shape, Pushforward):
-        return extremal(shape.source, preimage(shape, z)[0], judge)
+        return extremal(shape.source, *preimage(shape, z, judge)[:2])
     if isinstance(shape, Simplex):
         size = sum(map(abs, z)) + abs(1 - sum(z))
         return sympy.S.One if real and judge(1 - size) >= 0 else joukowski(size)
-    u = unit_coordinates(shape, z)
+    u, judge = unit_coordinates(shape, z, judge)
     depth = sympy.expand(1 - sum(c**2 for c in u))
     if isinstance(shape, Sphere) and judge(abs(depth)):
         return sympy.oo
@@ -107,19 +120,29 @@ def equilibrium_density(domain: Any, x: Any, precision: object = None) -> Any:
     5/(8*pi)
     """
     measure = as_measure(domain)
-    point = one_point(x, measure.dim)
-    value = _density(measure, exact_point(point), Judge.of(measure, point, precision, 1))
-    return delivered(value, choose_for(precision, [value], [measure, point]))
+    points, single = as_points(x, measure.dim)
+    judge, rows = Judge.of(measure, points, precision, 1), each(exactly, points.values().tolist())
+    values = [_density(measure, [*row], judge) for row in rows]
+    return _results(values, precision, [measure, points], single)
 
 
-def _at_complex_point(domain: Any, z: Any, precision: object, function: Any) -> Any:
-    measure = as_measure(domain)
-    point = complex_points(z, "coordinates")[0]
-    if len(point) != measure.dim:
-        raise InputError(f"wrong dimension: give one point with {measure.dim} coordinates")
-    exact = [x + sympy.I * y for x, y in each(exactly, point.values().tolist())]
-    value = function(extremal(measure, exact, Judge.of(measure, point, precision, -1)))
-    return delivered(value, choose_for(precision, [value], [measure, point]))
+def _results(values: list[Any], precision: object, given: list[Any], single: bool) -> Any:
+    chosen = choose_for(precision, values, given)
+    results = [delivered(value, chosen) for value in track(values, "points")]
+    return results[0] if single else np.array(results) if chosen == "float" else results
+
+
+def _at_complex_points(domain: Any, z: Any, precision: object, function: Any) -> Any:
+    measure, entries = as_measure(domain), np.asarray(z, dtype=object)
+    point_axes = int(measure.dim > 1)
+    if (point_axes or entries.ndim > 1) and entries.shape[-1:] != (measure.dim,):
+        raise InputError(f"wrong dimension: a point has {measure.dim} coordinates here")
+    flat = z.ravel() if isinstance(z, np.ndarray) else entries.ravel().tolist()
+    points = complex_points(flat, "coordinates")[0]
+    real, imag = each(exactly, points.values().tolist()).T
+    judge, rows = Judge.of(measure, points, precision, -1), real + sympy.I * imag
+    values = [function(extremal(measure, [*row], judge)) for row in rows.reshape(-1, measure.dim)]
+    return _results(values, precision, [measure, points], entries.ndim == point_axes)
 
 
 def extremal_function(domain: Any, z: Any, precision: object = None) -> Any:
@@ -131,7 +154,7 @@ def extremal_function(domain: Any, z: Any, precision: object = None) -> Any:
     >>> extremal_function(cd.Interval(), "5/4"), extremal_function(cd.Disk(), (1, "3/4"))
     (2, 2)
     """
-    return _at_complex_point(domain, z, precision, lambda value: value)
+    return _at_complex_points(domain, z, precision, lambda value: value)
 
 
 def green_function(domain: Any, z: Any, precision: object = None) -> Any:
@@ -141,4 +164,4 @@ def green_function(domain: Any, z: Any, precision: object = None) -> Any:
     >>> green_function(cd.Interval(), "3/4*i", precision="exact")
     log(2)
     """
-    return _at_complex_point(domain, z, precision, sympy.log)
+    return _at_complex_points(domain, z, precision, sympy.log)

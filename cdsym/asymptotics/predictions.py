@@ -17,9 +17,10 @@ from cdsym.asymptotics.potential import exact_point
 from cdsym.asymptotics.sequences import as_degrees, one_point
 from cdsym.asymptotics.supports import coordinates_of, same, take_apart
 from cdsym.asymptotics.szego import complex_law
+from cdsym.christoffel import CDKernel
+from cdsym.christoffel.classical import hilbert_of_quadrics
 from cdsym.errors import InputError, UndecidedError
 from cdsym.measures import Measure, Points, as_measure
-from cdsym.polynomials import monomial_count
 from cdsym.records import Evidence, Record
 
 _ROOT = "p_n^(1/2n)"
@@ -63,18 +64,13 @@ class Prediction(Record):
                     v ** (-1 / balls.number(2 * n)) for n, v in zip(wanted, given, strict=True)
                 ]
             elif self._rank:
-                results = [v * _rank(*self._rank, n) for n, v in zip(wanted, given, strict=True)]
+                results = [*(given * [hilbert_of_quadrics(*self._rank, n) for n in wanted])]
             else:
                 results = [*(given * balls.array(wanted) ** balls.number(self.order or 0))]
             defined = np.array([value.is_finite() for value in results])
             table = np.full(len(results), math.nan, dtype=float if chosen == "float" else object)
             table[defined] = rounded(np.array(results)[defined], chosen)
         return as_vector(table)
-
-
-def _rank(dim: int, spheres: int, degree: int) -> int:
-    counts = (monomial_count(dim, degree - 2 * j) for j in range(spheres + 1))
-    return sum((-1) ** j * math.comb(spheres, j) * count for j, count in enumerate(counts))
 
 
 def _prediction(law: Law, dim: int, precision: object, given: list[Any]) -> Prediction:
@@ -86,10 +82,8 @@ def _prediction(law: Law, dim: int, precision: object, given: list[Any]) -> Pred
     elif law.order is not None:
         limit = None if law.constant is None else 1 / law.constant
         if law.order == dim - law.spheres:
-            rank, limit = (
-                (dim, law.spheres),
-                limit and limit * 2**law.spheres / sympy.factorial(law.order),
-            )
+            rank = dim, law.spheres
+            limit = limit and limit * 2**law.spheres / sympy.factorial(law.order)
             quantity = f"{'H' if law.spheres else 's'}(n) Lambda_n"
         elif law.order != 0:
             quantity = f"{sympy.Symbol('n') ** law.order} Lambda_n".replace("**", "^")
@@ -139,7 +133,8 @@ def predict_complex(mu: Any, z: Any, precision: object = None) -> Prediction:
 def density_ratio(mu: Any, reference: Any, x: Any, precision: object = None) -> Any:
     """The limit of Λ_n(x) of `mu` over that of `reference` on their support: dμ/d(reference) at x.
 
-    It holds on a variety too, where neither limit need be known by itself.
+    It holds on a variety too, where neither limit need be known by itself. Where `predict` knows
+    no regime, x is checked only against the equations of degree 4 or less.
 
     >>> import cdsym as cd
     >>> density_ratio(cd.Torus().weighted("1 + z/2"), cd.Torus(), (2, 0, 1))
@@ -151,12 +146,19 @@ def density_ratio(mu: Any, reference: Any, x: Any, precision: object = None) -> 
     return delivered(value, choose_for(precision, [value], [*measures, point]))
 
 
+def _off_low_equations(measure: Measure, point: Points) -> bool:
+    """Whether the point fails an equation of the support of degree 4 or less, as a torus has."""
+    testable = measure.dim <= 4 and not (measure.full_dimensional or measure.is_symbolic)
+    return testable and not CDKernel(measure, 4).contains(point)[0]
+
+
 def _ratio(measures: list[Measure], point: Points, judge: Judge) -> Any:
     x, parts = exact_point(point), [take_apart(measure) for measure in measures]
     if measures[1].dim != len(x):
         raise InputError("wrong dimension: the two measures live in different spaces")
     top, bottom = (growth_law(measure, x, judge) for measure in measures)
-    if {top.regime, bottom.regime} & {"exterior", "off the variety"}:
+    outside = {top.regime, bottom.regime} & {"exterior", "off the variety"}
+    if outside or (bottom.regime == "unknown" and _off_low_equations(measures[1], point)):
         raise InputError("the point must lie on the support of both measures")
     if None not in (top.constant, bottom.constant):
         if top.order == bottom.order:

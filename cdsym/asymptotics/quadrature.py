@@ -21,7 +21,7 @@ from cdsym.progress import track
 _DEEPEST_BITS = 1 << 18
 _COARSE = 3
 _SURVEY = 7
-_GUARD_BITS = 48
+GUARD_BITS = 48
 NOT_CONVERGED = (
     "the quadrature did not converge: the weight has a kink or a singularity inside its interval, "
     "or a moment is infinite; split the interval there, and join the parts with cd.Mixture"
@@ -49,7 +49,13 @@ class Piece:
 
         # A user's function computes in mpmath's global context.
         with mpmath.workprec(balls.bits):
-            values = each(self.integrand, rounded(nodes, mpmath.mp.dps))
+            try:
+                values = each(self.integrand, rounded(nodes, mpmath.mp.dps))
+            except (TypeError, ValueError, ArithmeticError) as error:
+                raise InputError(
+                    f"the weight failed on an mpmath number ({error!r:.120}); write it with "
+                    "mpmath, or as a formula, and split the interval at its singularities"
+                ) from error
         if any(isinstance(value, float) and not value.is_integer() for value in values):
             raise InputError("the weight returns floats; write it with mpmath, or as a formula")
         return each(lambda value: _as_ball(value, balls), values)
@@ -92,14 +98,15 @@ class Piece:
         return balls.midpoint(nodes + 0), terms
 
     def _log_sizes(self, t: Array, degree: int) -> Array:
-        """log₂ of the terms at low precision, times |x|^degree on an unbounded set."""
+        """log₂ of the terms at low precision; in a second row times |x|^degree, if unbounded."""
         with Balls(64) as rough:
             nodes, terms = self._terms(t, rough)
             if not (finite := each(flint.arb.is_finite, terms).astype(bool)).all():
                 where = float(nodes[np.argmin(finite)])
                 raise InputError(f"the weight is undefined or not real near {where:.6g}")
             sizes = log2_size(terms)
-            return sizes if self._bounded else sizes + degree * log2_size(abs(nodes) + 1)
+            growth = 0 if self._bounded else degree * log2_size(abs(nodes) + 1)
+            return np.array([sizes, sizes + growth])
 
     @property
     def _bounded(self) -> bool:
@@ -109,17 +116,21 @@ class Piece:
         """The range of t whose terms matter, and the first level that sees all of their mass."""
         t = np.arange(-3 * 2**_SURVEY, 3 * 2**_SURVEY + 1) / 2**_SURVEY
         sizes = self._log_sizes(t, degree)
-        if (top := sizes.max()) == -np.inf:
+        if (tops := sizes.max(axis=1))[0] == -np.inf:
             return -1, 1, _COARSE
         # Orthogonal polynomials are some 4^degree times smaller than x^degree on the bulk.
-        floor = top - balls.bits - (0 if self._bounded else 2 * degree)
-        shares = np.exp2(sizes - top) * np.exp(-(t**2))
+        margins = balls.bits + np.array([0, 0 if self._bounded else 2 * degree])
+        shares = np.exp2(sizes[1] - tops[1]) * np.exp(-(t**2))
         means = (shares[:: 2 ** (_SURVEY - k)].sum() * 2 ** (_SURVEY - k) for k in range(_SURVEY))
         least = next((k for k, m in enumerate(means) if abs(m / shares.sum() - 1) < 1e-3), _SURVEY)
         ends = []
-        for side, end in zip((-1, 1), t[sizes > floor][[0, -1]], strict=True):
+        for side, end in zip(
+            (-1, 1), t[(tops - margins <= sizes.T).any(axis=1)][[0, -1]], strict=True
+        ):
             end = side * np.ceil(side * end * 2**_COARSE + 0.5) / 2**_COARSE
-            while self._log_sizes(np.array([end]), degree)[0] > floor:
+            while ((far := self._log_sizes(np.array([end]), degree)[:, 0]) >= tops - margins).any():
+                # The mass may lie beyond the survey, at a very large or a very small scale.
+                tops = np.maximum(tops, far)
                 if 4.4 * np.sinh(abs(end := end + side / 2**_COARSE)) > _DEEPEST_BITS:
                     raise UndecidedError(NOT_CONVERGED)
             ends.append(end)
@@ -134,7 +145,7 @@ class Piece:
         """Whether Gauss rules, which need far fewer nodes, reach the working precision."""
         coarse, fine = (self._gauss(balls.bits // share, balls)[1] for share in (3, 2))
         error = abs(coarse.sum() - fine.sum()) / abs(fine).sum()
-        return bool(error < flint.arb(2) ** (_GUARD_BITS // 2 - balls.bits))
+        return bool(error < flint.arb(2) ** (GUARD_BITS // 2 - balls.bits))
 
     def rule(self, degree: int, balls: Balls) -> Callable[[int], tuple[Array, Array]]:
         """level ↦ nodes and weights; their number doubles with each level."""
@@ -175,7 +186,7 @@ def converged(
 
     `results` returns values, and the sizes that their errors are relative to.
     """
-    target = flint.arb(2) ** (_GUARD_BITS - balls.bits)
+    target = flint.arb(2) ** (GUARD_BITS - balls.bits)
     coarse, errors = None, []
     for level in track(range(first_level, 30), "quadrature"):
         values, sizes = results(level)

@@ -7,11 +7,11 @@ import numpy as np
 import sympy
 
 from cdsym.arithmetic import Array, Balls, Precision, as_number, check_precision, refine, rounded
-from cdsym.asymptotics.coefficients import Coefficients, line_coefficients, spare_bits
+from cdsym.asymptotics.coefficients import spare_bits
 from cdsym.asymptotics.expressions import Judge, delivered, exactly, in_balls
 from cdsym.asymptotics.intervals import Intervals
 from cdsym.asymptotics.laws import differ, growth_law, local_power
-from cdsym.asymptotics.line import darboux, line_measure
+from cdsym.asymptotics.line import darboux, darboux_coefficients, line_measure
 from cdsym.asymptotics.potential import exact_point
 from cdsym.asymptotics.sequences import one_point
 from cdsym.asymptotics.sizes import MAX_RECURRENCE_DEGREE
@@ -88,18 +88,15 @@ def scaling_limit(
     >>> near.law, round(near.value, 4), round(near.limit, 4)
     ('sine', 0.6361, 0.6366)
     """
-    n, chosen = (
-        whole_number(degree, "the degree", 1, MAX_RECURRENCE_DEGREE),
-        check_precision(precision) or "float",
-    )
+    n = whole_number(degree, "the degree", 1, MAX_RECURRENCE_DEGREE)
+    chosen = check_precision(precision) or "float"
     if chosen == "exact":
         raise InputError("a scaling limit is numerical; ask for digits")
     measure, point, offsets = line_measure(mu, n, chosen), one_point(x, 1), _numbers(s, t)
     law, center, size, limit = _local_law(measure, point, offsets)
 
     def ratio(balls: Balls) -> tuple[Array, Any]:
-        shifts, products = line_coefficients(measure, 2 * n, balls)
-        coefficients = Coefficients(np.hstack([shifts, balls.zeros(1)]), products)
+        coefficients = darboux_coefficients(measure, n, balls)
         at, unit, steps = balls.number(center), in_balls(size, balls), balls.array(offsets)
         diagonal = darboux(coefficients, at, None, balls)[0]
         left, right = at + (steps / diagonal if law == "sine" else steps * steps / n**2) * unit

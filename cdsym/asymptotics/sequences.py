@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from cdsym.arithmetic import (
     Number,
     Precision,
     as_vector,
+    check_precision,
     choose_precision,
     each,
     exact_arithmetic,
@@ -26,23 +27,27 @@ from cdsym.arithmetic.floats import checked_columns
 from cdsym.arithmetic.precision import bits_for
 from cdsym.asymptotics.bracketing import leading_forms
 from cdsym.asymptotics.closed_forms import diagonals, has_closed_form, planned_bits, simplified
-from cdsym.asymptotics.coefficients import ClassicalLine, uses_quadrature
-from cdsym.asymptotics.large_degree import TooCostly, isolated_diagonal
-from cdsym.asymptotics.sizes import MAX_EXACT_DEGREE, MAX_ISOLATED_DEGREE, MAX_RECURRENCE_DEGREE
+from cdsym.asymptotics.coefficients import (
+    ClassicalLine,
+    check_exact_degree,
+    prefers_floats,
+    uses_quadrature,
+)
+from cdsym.asymptotics.large_degree import ISOLATED_FROM, TooCostly, isolated_diagonal
+from cdsym.asymptotics.sizes import MAX_ISOLATED_DEGREE, MAX_RECURRENCE_DEGREE
 from cdsym.christoffel import CDKernel
 from cdsym.christoffel.moment_route import MomentRoute
 from cdsym.christoffel.orthogonalization import solve_by_blocks
 from cdsym.christoffel.route import Route
 from cdsym.errors import InputError
 from cdsym.limits import check_size, whole_number
-from cdsym.measures import Ball, Empirical, Measure, Points, Sphere, as_measure, as_points
+from cdsym.measures import Empirical, Measure, Points, Sphere, as_measure, as_points
 from cdsym.polynomials import graded_exponents, monomial_values
 from cdsym.progress import track
 from cdsym.records import Evidence, Record
 
 # One isolated degree costs about as much as so many steps of the recurrence.
 _STEPS_PER_ISOLATED_DEGREE = 400
-_FEWEST_STEPS_IN_FLOATS = 500
 _BITS_LOST_PER_DEGREE = 9
 
 
@@ -57,6 +62,10 @@ def as_degrees(degrees: Any, most: int = MAX_ISOLATED_DEGREE) -> Array:
             len(degrees), MAX_RECURRENCE_DEGREE + 1, "the number of degrees", "ask for fewer"
         )
         return np.arange(degrees.start, degrees.stop, degrees.step)
+    if isinstance(degrees, np.ndarray) and degrees.dtype.kind in "iu" and degrees.ndim == 1:
+        for end in (degrees.min(initial=0), degrees.max(initial=0)):
+            whole_number(end, "a degree", most=most)
+        return degrees.astype(np.int64)
     return np.array([whole_number(n, "a degree", most=most) for n in degrees], dtype=np.int64)
 
 
@@ -91,10 +100,9 @@ def _closed_form_plan(measure: Measure, point: Points, degrees: Array, chosen: P
     if spheres and degrees[-1] > 1 and not CDKernel(measure, 2, chosen).contains(point)[0]:
         degrees = degrees[degrees < 2]
     measure, top = simplified(measure), int(degrees.max(initial=0))
-    if chosen == "exact":
-        check_size(top, MAX_EXACT_DEGREE, "the degree of an exact value", "ask for digits")
+    check_exact_degree(top, chosen)
     stepped = len(degrees)
-    if isinstance(measure, ClassicalLine) and chosen != "exact" and top > 200:
+    if isinstance(measure, ClassicalLine) and chosen != "exact" and top > ISOLATED_FROM:
         costs = np.hstack([0, degrees]) + _STEPS_PER_ISOLATED_DEGREE * np.arange(stepped, -1, -1)
         costs[1:][degrees > MAX_RECURRENCE_DEGREE] = np.iinfo(costs.dtype).max
         stepped = max(int(np.argmin(costs)), int(np.searchsorted(degrees, 8)))
@@ -117,8 +125,7 @@ def _closed_form_plan(measure: Measure, point: Points, degrees: Array, chosen: P
         return np.hstack([by_recurrence(degrees[:stepped], arithmetic), high])
 
     spare = planned_bits(measure, int(degrees[:stepped].max(initial=0)))
-    long = stepped == len(degrees) and top > _FEWEST_STEPS_IN_FLOATS
-    stable = long and isinstance(measure, ClassicalLine | Ball)
+    stable = stepped == len(degrees) and prefers_floats(measure, top)
     in_floats = (lambda floats: np.sqrt(compute(floats))[None],) if stable else ()
     return _Plan(len(degrees), compute, lambda: measure.constants(2 * top), spare, in_floats)
 
@@ -132,10 +139,10 @@ def _last_route(measure: Measure, point: Points, degrees: Array, chosen: Precisi
         return not routes[degree].contains(point)[0]
 
     listed = np.unique(degrees).tolist()
-    count = (
-        bisect_left(listed, True, hi=len(listed) - 1, key=is_off) if is_off(listed[-1]) else None
-    )
-    return routes[listed[-1]] if count is None else routes[listed[count - 1]] if count else None
+    if not is_off(listed[-1]):
+        return routes[listed[-1]]
+    count = bisect_left(listed, True, hi=len(listed) - 1, key=is_off)
+    return routes[listed[count - 1]] if count else None
 
 
 def _kernel_plan(measure: Measure, point: Points, degrees: Array, chosen: Precision) -> _Plan:
@@ -182,8 +189,18 @@ def _exact_diagonals(route: Route, x: Array, ranks: Array, field: Arithmetic) ->
     return np.asarray(np.cumsum(values * values / norms)[ranks - 1])
 
 
-def _prepare(mu: Any, x: Any, degrees: Any, precision: object) -> tuple[_Plan, Array, Any, Any]:
-    """The plan, the place in it of each degree, the precision, and the inputs."""
+class _Request(NamedTuple):
+    """A user's checked inputs, the plan for them, and the place in it of each degree."""
+
+    measure: Measure
+    point: Points
+    degrees: Array
+    precision: Precision
+    plan: _Plan
+    places: Array
+
+
+def _prepare(mu: Any, x: Any, degrees: Any, precision: object) -> _Request:
     measure = as_measure(mu)
     point, wanted = one_point(x, measure.dim), as_degrees(degrees)
     if not len(wanted):
@@ -192,7 +209,7 @@ def _prepare(mu: Any, x: Any, degrees: Any, precision: object) -> tuple[_Plan, A
     distinct, places = np.unique(wanted, return_inverse=True)
     planner = _closed_form_plan if has_closed_form(measure) else _kernel_plan
     plan = planner(measure, point, distinct, chosen)
-    return plan, np.minimum(places, plan.count), chosen, (measure, point, wanted)
+    return _Request(measure, point, wanted, chosen, plan, np.minimum(places, plan.count))
 
 
 def _in_balls(plan: _Plan, precision: Precision) -> Array:
@@ -214,7 +231,7 @@ def christoffel_sequence(mu: Any, x: Any, degrees: Any, precision: object = None
     >>> christoffel_sequence(cd.Interval(), "1/3", [10**6]) * (10**6 + 1)
     array([1.48096...])
     """
-    plan, places, chosen, (_, point, _) = _prepare(mu, x, degrees, precision)
+    _, point, _, chosen, plan, places = _prepare(mu, x, degrees, precision)
     if chosen == "exact":
         field = exact_arithmetic([*plan.constants(), *point.constants])
         values = field.to_sympy(np.hstack([1 / plan.compute(field), field.zeros(1)]))
@@ -250,7 +267,9 @@ def christoffel_enclosures(mu: Any, x: Any, degrees: Any, precision: object = 15
 
     if precision == "exact":
         raise InputError("an exact value needs no enclosure; give a number of digits")
-    plan, places, chosen, (measure, _, wanted) = _prepare(mu, x, degrees, precision or "float")
+    measure, _, wanted, chosen, plan, places = _prepare(
+        mu, x, degrees, check_precision(precision) or "float"
+    )
     values = _in_balls(plan, chosen)[places]
 
     def exactly(end: Any) -> Any:

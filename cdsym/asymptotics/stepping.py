@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import flint
 import numpy as np
 
-from cdsym.arithmetic import Arithmetic, Array, Balls, Rationals
+from cdsym.arithmetic import Arithmetic, Array, Balls, Floats, Rationals
 from cdsym.progress import track
 
 # (coefficients of one step, state) ↦ the next state; linear in the state.
@@ -21,11 +21,21 @@ _BLOCK = 16
 STEPPING_BITS = 96
 
 
+def moved_rows(coefficients: Array, floats: Floats) -> Array:
+    """`coefficients` with the moves that stand for rounding: of each entry, and of each row.
+
+    Moving the inputs alone can leave a result unchanged, as at the end 0 of the interval (0, b).
+    """
+    return np.asarray(floats.array(coefficients) * floats.array(np.ones((len(coefficients), 1))))
+
+
 def solve_recurrence(
     step: Step, coefficients: Array, start: Sequence[Any], arithmetic: Arithmetic
 ) -> Array:
     """states[i, k]: component i after k steps. `coefficients` has a column for each step."""
     order, count = len(start), coefficients.shape[1]
+    if isinstance(arithmetic, Floats):
+        coefficients = moved_rows(coefficients, arithmetic)
     # Floats must go step by step: near a double root the products of the tree cancel.
     if not isinstance(arithmetic, Balls) or count <= 2 * _BLOCK:
         states = [np.array(start, dtype=coefficients.dtype).tolist()]

@@ -10,7 +10,7 @@ from cdsym.arithmetic import each, exact_arithmetic
 from cdsym.asymptotics.closed_forms import simplified
 from cdsym.asymptotics.expressions import Judge, exactly, numeric, parameters, raw_mass
 from cdsym.asymptotics.quadrature import Piece
-from cdsym.asymptotics.weights import Weight, as_weight, pieces_of
+from cdsym.asymptotics.weights import Weight, as_weight, case_distinctions, pieces_of
 from cdsym.measures import (
     Density,
     Empirical,
@@ -54,12 +54,24 @@ class Parts:
         return total
 
     def common_base(self) -> tuple[Any, Measure] | None:
-        """The continuous part as one density against one measure, if it is so."""
-        if not self.continuous or not all(
-            same(b, self.continuous[0][1]) for _, b in self.continuous
-        ):
+        """The continuous part as one density against one measure that has the same support."""
+        bases = [base for _, base in self.continuous]
+        if not (bases and all(same(base, bases[0]) for base in bases)):
             return None
-        return sympy.Add(*(factor for factor, _ in self.continuous)), self.continuous[0][1]
+        density = sympy.Add(*(factor for factor, _ in self.continuous))
+        return None if _may_vanish_on_a_region(density) else (density, bases[0])
+
+
+def _may_vanish_on_a_region(density: Any) -> bool:
+    """Whether a case of the formula is zero. Any other case is analytic, and has thin zeros."""
+    if density.is_positive or not density.has(*case_distinctions()):
+        return False
+    if density.has(sympy.floor, sympy.ceiling):
+        return True
+    folded = sympy.piecewise_fold(density.rewrite(sympy.Piecewise))
+    if not isinstance(folded, sympy.Piecewise) or folded.args[-1].cond != sympy.true:
+        return True
+    return any(sympy.simplify(case.expr) == 0 for case in folded.args)
 
 
 def same(left: Measure, right: Measure) -> bool:
@@ -80,7 +92,8 @@ def take_apart(measure: Measure, factor: Any = sympy.S.One, into: Parts | None =
             take_apart(part, factor * exactly(weight), parts)
     elif isinstance(measure, Weighted):
         terms = {e: exactly(c) for e, c in measure.polynomials[0].items()}
-        take_apart(measure.source, factor * sympy.Poly(terms, *variables).as_expr(), parts)
+        weight = sympy.Poly(terms, *variables).as_expr()
+        take_apart(measure.source, factor * weight, parts)
     elif isinstance(measure, Density) and is_box_density:
         own = {t: v for (t, _, _), v in zip(measure.ranges, variables, strict=True)}
         volume = sympy.Mul(*(b - a for _, a, b in measure.ranges))
@@ -145,8 +158,9 @@ def merged(found: list[Stretch]) -> list[tuple[Any, Any]]:
     return intervals
 
 
-def preimage(measure: Pushforward, x: list[Any]) -> tuple[list[Any], Any]:
-    """The point that an invertible affine map takes to x, and the map's |determinant|."""
+def preimage(measure: Pushforward, x: list[Any], judge: Judge) -> tuple[list[Any], Judge, Any]:
+    """The point that an invertible affine map takes to x, the judge there, and |determinant|."""
     field = exact_arithmetic(measure.parameters)
     matrix, shift = (sympy.Matrix(field.to_sympy(part)) for part in measure.affine_parts(field))
-    return [*matrix.LUsolve(sympy.Matrix(x) - shift)], abs(matrix.det())
+    source, offset = (matrix.LUsolve(b) for b in (sympy.Matrix(x) - shift, shift))
+    return [*source], judge.in_units(1, *offset), abs(matrix.det())

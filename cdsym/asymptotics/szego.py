@@ -25,7 +25,8 @@ def complex_law(measure: Measure, z: list[Any], judge: Judge) -> Law:
         mass = parts.mass_at(z, judge)
         return Law("atom", sympy.S.Zero, 1 / mass) if mass != 0 else Law("off the variety")
     if isinstance(measure, Radial):
-        power, square = parameters(measure)[0] + 2, sum(u**2 for u in unit_coordinates(measure, z))
+        unit, judge = unit_coordinates(measure, z, judge)
+        power, square = parameters(measure)[0] + 2, sum(u**2 for u in unit)
         if (place := judge(1 - square)) == 0:
             return Law("boundary", power, 1 / sympy.gamma(power + 1))
         if place > 0:
@@ -92,17 +93,28 @@ def _on_circle(found: list[Stretch], z: list[Any], judge: Judge) -> Law:
         return _at_angle(found, sympy.atan2(z[1], z[0]))
     # Szegő: Λ_n(z) → (1 − |z|²)·exp of the Poisson integral of log w.
     poisson = (1 - square) / (1 + square - 2 * (z[0] * sympy.cos(T) + z[1] * sympy.sin(T)))
+    # Near the circle the Poisson kernel has a narrow peak, which must be the end of a piece.
+    near = square.is_number and square > sympy.Rational(1, 2)
+    peaks = [_turned_into(found, sympy.atan2(z[1], z[0]))] if near else []
 
     def geometric_mean(balls: Any) -> Any:
-        logarithms = [(sympy.log(settled(s.factor, balls)), s.a, s.b) for s in found]
-        pieces = [Piece(poisson * value, T, a, b, signed=True) for value, a, b in logarithms]
+        pieces = []
+        for stretch in found:
+            integrand = poisson * sympy.log(settled(stretch.factor, balls))
+            cuts = [stretch.a, *(t for t in peaks if stretch.a < t < stretch.b), stretch.b]
+            pieces += [Piece(integrand, T, *span, signed=True) for span in itertools.pairwise(cuts)]
         return (integral(pieces, balls) / balls.number(2 * sympy.pi)).exp()
 
     return Law("interior", sympy.S.Zero, 1 / ((1 - square) * numeric(geometric_mean)))
 
 
+def _turned_into(found: list[Stretch], angle: Any) -> Any:
+    """The angle, moved by whole turns into the range of the stretches."""
+    return angle + 2 * sympy.pi * sympy.ceiling((found[0].a - angle) / (2 * sympy.pi))
+
+
 def _at_angle(found: list[Stretch], angle: Any) -> Law:
     start, end, turn = found[0].a, found[-1].b, 2 * sympy.pi
-    angle += turn * sympy.ceiling((start - angle) / turn)
+    angle = _turned_into(found, angle)
     sides = local_power(found, end if angle == start else angle, -1), local_power(found, angle, 1)
     return law_inside(*sides, 1 / turn, "boundary", turn)

@@ -18,11 +18,16 @@ from cdsym.arithmetic import (
     to_sympy,
 )
 from cdsym.asymptotics.quadrature import Piece, converged
+from cdsym.asymptotics.sizes import MAX_WEIGHT_JUMPS
 from cdsym.errors import InputError, NotPositiveError
+from cdsym.limits import check_size
 from cdsym.measures import Empirical, Jacobi, Measure, Normal, Parametric, Weighted
 from cdsym.measures.base import require_above, rising_factorials
 from cdsym.measures.constructions import Mixture, terms_values
 from cdsym.measures.parametric import _as_formula, _breakpoints
+
+# A peak is narrow if it halves within the length of its interval over this.
+_NARROW = 100
 
 
 class Laguerre(Measure):
@@ -182,8 +187,52 @@ def branch_at(formula: Any, t: Any, inner: Any) -> Any:
             return pick(node.args, key=lambda e: e.subs(t, inner))
         return node.subs(t, inner)
 
-    kinds = sympy.Piecewise, sympy.Abs, sympy.Max, sympy.Min, sympy.sign, sympy.Heaviside
-    return formula.replace(lambda node: isinstance(node, kinds), resolve)
+    return formula.replace(lambda node: isinstance(node, case_distinctions()), resolve)
+
+
+def case_distinctions() -> tuple[type, ...]:
+    """The functions that keep a formula from being analytic."""
+    import sympy
+
+    steps = sympy.sign, sympy.Heaviside, sympy.floor, sympy.ceiling
+    return sympy.Piecewise, sympy.Abs, sympy.Max, sympy.Min, *steps
+
+
+def _steps(formula: Any, t: Any, a: Any, b: Any) -> set[Any]:
+    """Where a floor or a ceiling of a linear function jumps."""
+    import sympy
+
+    found = set()
+    for inner in (node.args[0] for node in formula.atoms(sympy.floor, sympy.ceiling)):
+        if not (slope := inner.diff(t)).is_number or (b - a).is_infinite:
+            raise InputError("floor and ceiling need a linear argument and a bounded interval")
+        low, high = sorted(inner.subs(t, end) for end in (a, b))
+        levels = range(sympy.floor(low) + 1, sympy.ceiling(high))
+        check_size(int(high - low), MAX_WEIGHT_JUMPS, "the number of jumps", "use fewer")
+        found |= {(level - inner.subs(t, 0)) / slope for level in levels}
+    return found
+
+
+def _peaks(formula: Any, t: Any, a: Any, b: Any) -> set[Any]:
+    """Where a part such as exp(−c(t − m)²) or 1/(ε + (t − m)²) is too narrow for a survey.
+
+    The candidates are the real zeros of the polynomials within that part, and of their slopes.
+    """
+    import sympy
+
+    parts = {node for node in formula.atoms(sympy.Function, sympy.Pow) if not node.is_polynomial(t)}
+    found = set()
+    for part in (part for part in parts if not part.has(*case_distinctions())):
+        inner = {node for node in sympy.preorder_traversal(part) if node.is_polynomial(t)}
+        roots: set[Any] = set()
+        for polynomial in (p for node in inner if node.has(t) for p in (node, node.diff(t))):
+            roots |= set(sympy.roots(polynomial, t, cubics=False, quartics=False))
+        for root in (root for root in roots if root.is_real and a < root < b):
+            reach = ((b - a) if (b - a).is_finite else 1 + abs(root)) / _NARROW
+            top, *sides = (abs(part.subs(t, root + k * reach).evalf()) for k in (0, -1, 1))
+            if not top.is_finite or all(side.is_finite and top > 2 * side for side in sides):
+                found.add(root)
+    return found
 
 
 def pieces_of(weight: Weight) -> list[Piece]:
@@ -192,7 +241,8 @@ def pieces_of(weight: Weight) -> list[Piece]:
     if not hasattr(formula, "free_symbols"):
         return [Piece(formula, t, a, b)]
     pieces = []
-    for low, high in itertools.pairwise([a, *sorted(_breakpoints(formula, [(t, a, b)])), b]):
+    cuts = _breakpoints(formula, [(t, a, b)]) | _steps(formula, t, a, b) | _peaks(formula, t, a, b)
+    for low, high in itertools.pairwise([a, *sorted(cuts), b]):
         finite = [end for end in (low, high) if not end.is_infinite] or [0]
         inner = (max(low, min(finite) - 2) + min(high, max(finite) + 2)) / 2
         if (branch := branch_at(formula, t, inner)) != 0:

@@ -8,15 +8,19 @@ import click
 import numpy as np
 
 from cdsym import asymptotics
-from cdsym.arithmetic import Balls
+from cdsym.arithmetic import Balls, parse_number
 from cdsym.arithmetic.balls import log2_size
 from cdsym.arithmetic.precision import bits_for
 from cdsym.asymptotics.sequences import as_degrees
 from cdsym.cli import options
-from cdsym.cli.sources import parse_value
-from cdsym.errors import InputError
+from cdsym.errors import FloatRangeError, InputError
+from cdsym.limits import whole_number
 from cdsym.measures import Measure, Points
 from cdsym.progress import track
+
+# Extrapolation spends digits, so it gets at least these, however few are printed.
+_FEWEST_WORKING_DIGITS = 15
+_DIGITS_BEYOND_FLOATS = 10
 
 
 def parse_degrees(text: str) -> list[int]:
@@ -32,10 +36,12 @@ def parse_degrees(text: str) -> list[int]:
 
 
 def _whole(entry: str, text: str) -> int:
-    value = parse_value(entry) if entry.strip() else None
-    if not (isinstance(value, int) or getattr(value, "is_Integer", False)):
-        raise InputError(f"--degrees takes whole numbers, as in 1:200 or 10,1e6; got {text!r:.60}")
-    return int(value)  # type: ignore[arg-type]
+    try:
+        if (value := parse_number(entry)).denominator == 1:
+            return int(value)
+    except InputError:
+        pass
+    raise InputError(f"--degrees takes whole numbers, as in 1:200 or 10,1e6; got {text!r:.60}")
 
 
 def run(
@@ -43,7 +49,14 @@ def run(
 ) -> None:
     """Compute, draw and print; `output` holds the options --json, --latex and --plot."""
     as_json, latex, plot = output
-    report = _report(measure, point, parse_degrees(degrees), precision)
+    wanted = parse_degrees(degrees)
+    try:
+        report = _report(measure, point, wanted, precision)
+    except FloatRangeError as error:
+        if precision == "float":
+            raise FloatRangeError(f"{str(error).partition(';')[0]}; use --digits") from None
+        precision = _DIGITS_BEYOND_FLOATS
+        report = _report(measure, point, wanted, precision)
     if as_json:
         options.print_json(report, _digits(precision))
     else:
@@ -62,6 +75,8 @@ def _digits(precision: Any) -> Any:
 
 def _report(measure: Measure, point: Points, degrees: list[int], precision: Any) -> dict[str, Any]:
     """The values, the quantity that theory expects to converge, and both views of its limit."""
+    if isinstance(precision, int):
+        precision = max(whole_number(precision, "--digits", 1), _FEWEST_WORKING_DIGITS)
     values = asymptotics.christoffel_sequence(measure, point, degrees, precision)
     report = {"degrees": degrees, "variables": measure.names, "point": point.values()[0]}
     report["christoffel"] = values
@@ -109,20 +124,15 @@ def _summary(report: dict[str, Any], precision: Any) -> list[str]:
     if found and found.value is None:
         lines.append(f"extrapolated: undetermined ({found.method})")
     elif found:
-        digits = min(found.digits + 2, precision if isinstance(precision, int) else 15)
-        value = (
-            f"{found.value:.{digits}g}"
-            if isinstance(found.value, float)
-            else options.as_text(found.value, digits)
-        )
-        error = (
-            f"{found.error:.2e}"
-            if isinstance(found.error, float)
-            else options.as_text(found.error, 3)
-        )
+        digits = found.digits + 2
+        value, error = _to_digits(found.value, digits), _to_digits(found.error, 3)
         guess = "" if found.closed_form is None else f", perhaps {found.closed_form}"
         lines.append(f"extrapolated: {value} +/- {error} (estimated){guess}")
     return lines
+
+
+def _to_digits(value: Any, digits: int) -> str:
+    return f"{value:.{digits}g}" if isinstance(value, float) else options.as_text(value, digits)
 
 
 def _plot(report: dict[str, Any], title: str, precision: Any) -> Any:
@@ -135,7 +145,7 @@ def _plot(report: dict[str, Any], title: str, precision: Any) -> Any:
     label, limit = "predicted", prediction.limit
     if limit is None and found:
         label, limit = "extrapolated", found.value
-    with Balls(bits_for(_digits(precision))) as balls:
+    with Balls(bits_for(_digits(precision)) + 64) as balls:
         scaled = balls.array(report["scaled"])
         gaps = None if limit is None else log2_size(scaled - balls.number(limit)) * math.log10(2)
     line = None if limit is None else (f"{label}: {float(limit):.10g}", float(limit))

@@ -59,6 +59,37 @@ def test_kernel_matches_the_definition(measure):
         assert_agrees(kernel.diagonal("1/3 + i/5"), sympy.expand((v.H * solved)[0]), precision)
 
 
+@pytest.mark.parametrize(
+    "measure",
+    [
+        cd.Disk(center=(1, 2), radius=3),
+        cd.Circle().weighted("3 + x + y"),
+        cd.Polygon([(0, 0), (2, 0), (1, 1), (0, 3)]),
+    ],
+    ids=str,
+)
+def test_many_points_in_floats(measure):
+    z = np.array([0.3 + 0.2j, -1j, 2, 1e36])
+    v = np.vander(z, 5, increasing=True)
+    inverse = np.linalg.inv(np.array(gram_matrix(measure, 4), dtype=complex))
+    expected, kernel = v @ inverse.T @ v.conj().T, ComplexKernel(measure, 4)
+    assert kernel.diagonal(z) == pytest.approx(expected.diagonal().real, rel=1e-8)
+    assert kernel(z[:3], z[2::-1]) == pytest.approx(expected[[0, 1, 2], [2, 1, 0]], rel=1e-8)
+
+
+def test_floats_within_rounding_are_one_atom():
+    closed_curve = np.exp(2j * np.pi * np.arange(9) / 8)
+    assert [ComplexKernel(closed_curve, 8, p).rank for p in (None, 30, "exact")] == [8, 8, 9]
+    values = ComplexKernel(["3/10", "i"], 2).diagonal([0.3, 0.1 + 0.2, 0.3001])
+    assert values == pytest.approx([2, 2, np.inf])
+
+
+def test_cloud_at_its_own_points():
+    z = np.random.default_rng(0).normal(size=(300, 2)) @ [1, 1j]
+    values = ComplexKernel(z, 100).diagonal(z)
+    assert values.mean() == pytest.approx(101) and values.max() <= 300 * (1 + 1e-8)
+
+
 def test_circle_weight_moments_against_integrals():
     measure, t = CircleWeight("2 + sin(t) + cos(2*t)"), sympy.Symbol("t")
     for a, b in [(0, 1), (2, 1), (0, 3), (2, 0), (1, 2)]:
@@ -82,8 +113,11 @@ def test_verblunsky_coefficients_and_their_orientation(precision):
 def test_circle_by_quadrature_and_at_high_degree():
     (alpha,) = verblunsky(CircleWeight("exp(cos(t))"), 1, 30)
     assert_agrees(alpha.real, sympy.besseli(1, 1) / sympy.besseli(0, 1), 30)
-    value = ComplexKernel(cd.Circle().weighted("1 + x"), 2000, 30).christoffel(0)
-    assert_agrees(value, Rational(2002, 4002), 30)
+    for measure in (cd.Circle().weighted("1 + x"), CircleWeight("1 + cos(t)")):
+        assert_agrees(ComplexKernel(measure, 2000, 30).christoffel(0), Rational(2002, 4002), 30)
+    # Products of waves reach the sum of their frequencies.
+    product = CircleWeight("2 + cos(t)*cos(2*t)")
+    assert product.moment((3, 0)) == Rational(1, 8)
 
 
 def test_samples_follow_the_measure():

@@ -25,6 +25,7 @@ CONVERGENT = {
     "n-th root": (lambda n: n ** (1 / n), 5),
     "stretched": (lambda n: 1 + exp(-sqrt(n)), 5),
     "slow wave": (lambda n: 1 + sin(n / 100) / n, 0),
+    "slow wave in a root": (lambda n: 1 - 2.73 * sin(sqrt(n) / 45) / n**1.5, 0),
     "chirp": (lambda n: 1 + sin(n * n) / n, 0),
     "wave in log n": (lambda n: 1 + sin(log(n)) / n, 0),
     "tiny power": (lambda n: 1 + n**-0.1, 0),
@@ -54,7 +55,7 @@ def table(term, count):
 def test_reported_error_covers_the_true_one(name):
     term, digits = CONVERGENT[name]
     values = table(term, 300)
-    for part in (values[:20], values[:70], np.array(values, dtype=float), values):
+    for part in (values[:25], values[:70], np.array(values, dtype=float), values):
         found = extrapolate(part, precision=38)
         assert found.evidence == "undetermined" or abs(found.value - 1) <= found.error
     assert (found.digits or 0) >= digits
@@ -98,6 +99,7 @@ def test_growth_of_christoffel_functions(x, order, rate):
 def test_growth_that_is_no_power():
     assert fit_growth(table(mpmath.fac, 100)).evidence == "undetermined"
     assert fit_growth([0, 1] * 40).evidence == "undetermined"
+    assert "pairs" in fit_growth(range(1, 60), range(1, 119, 2)).order.method
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,23 @@ def test_weights_with_singular_or_infinite_ends(weight, a_squared):
         assert_agrees(value, a_squared(k), 30)
 
 
+@pytest.mark.parametrize(
+    ("weight", "k", "b"),
+    [
+        (Weight("exp(-x)", 0, "inf"), 39, 79),
+        (Weight("exp(-x*10^20)", 0, "inf"), 2, "5/10**20"),
+        (Weight("exp(-x/10^20)", 0, "inf"), 2, 5 * 10**20),
+        # Stieltjes and Wigert's polynomials.
+        (Weight("exp(-log(x)^2/2)/x", 0, "inf"), 9, "exp(17/2)*(exp(10) + exp(9) - 1)"),
+        (Weight("1 + 10^4*exp(-(x - 3/10)^2*10^8)"), 0, "3*sqrt(pi)/(10*(2 + sqrt(pi)))"),
+        (Weight("floor(x)", 0, 4), 0, "17/6"),
+        (Weight("exp(-1/x^2)"), 3, 0),
+    ],
+)
+def test_mass_that_a_survey_could_miss(weight, k, b):
+    assert_agrees(recurrence(weight, k + 1, 20).b[k], b, 20, scale=None if b else 1)
+
+
 def test_several_intervals_with_masses_by_quadrature():
     def mixture(first):
         return cd.Mixture([(2, first), (1, cd.Interval(2, 3)), (1, cd.Empirical([5, 0]))])
@@ -85,6 +102,19 @@ def test_christoffel_darboux_formula(precision):
     assert_agrees(
         cd_formula(cd.Moments([1, 0, 1, 0, 3]), 2, 0, precision=precision), "3/2", precision
     )
+
+
+def test_formula_at_high_degree():
+    with mpmath.workdps(50):
+        s, t = mpmath.acos(mpmath.mpf(1) / 3), mpmath.acos(mpmath.mpf(-1) / 5)
+
+        def dirichlet(n, angle):
+            return mpmath.sin((n + 0.5) * angle) / (2 * mpmath.sin(angle / 2))
+
+        diagonal = cd_formula(cd.Arcsine(), 10**6, "1/3", precision=30)
+        assert abs(diagonal - 10**6 - 0.5 - dirichlet(10**6, 2 * s)) < 1e-24
+        value = cd_formula(cd.Arcsine(), 10**4, "1/3", "-1/5", "float")
+        assert abs(value - dirichlet(10**4, s + t) - dirichlet(10**4, s - t)) < 1e-8 * 10**4
 
 
 def test_formula_with_symbols():
@@ -140,6 +170,9 @@ def test_float_rule_and_clustered_nodes():
         (lambda: recurrence(Weight("1/x", 0, 1), 2), cd.UndecidedError, "converge"),
         (lambda: recurrence(Weight(lambda x: abs(3 * x - 1)), 2), cd.UndecidedError, "kink"),
         (lambda: recurrence(Weight(lambda x: float(x * x)), 2), cd.InputError, "floats"),
+        (lambda: recurrence(Weight(np.exp), 2), cd.InputError, "mpmath"),
+        (lambda: cd_formula(cd.Interval(), 10**6, "1/3"), cd.LimitError, "digits"),
+        (lambda: gauss_rule(cd.Normal(), 2000), cd.FloatRangeError, "digits"),
         (lambda: Weight("x*y"), cd.InputError, "one variable"),
         (lambda: Weight("x", 2, 1), cd.InputError, "a < b"),
         (lambda: recurrence(Weight("exp(x)"), 10**5), cd.LimitError, "limit"),

@@ -105,6 +105,40 @@ def test_varieties_and_points_in_floats():
     )
 
 
+@pytest.mark.parametrize(
+    ("measure", "point"),
+    [
+        (cd.Interval(1000.1, 1000.3), 1000.1 + 0.2),
+        (cd.Disk(center=(1e6, 0.1), radius=0.1), (1e6 + 0.1, 0.1)),
+        (cd.Polygon([(1000.1, 0), (1000.3, 0), (1000.3, 0.2)]), (1000.1 + 0.2, 0.1)),
+    ],
+)
+def test_rounding_is_judged_at_the_scale_of_the_data(measure, point):
+    assert asy.predict(measure, point).regime == "boundary"
+
+
+def test_a_float_beside_an_outer_atom_is_outside():
+    assert asy.predict(WITH_ATOMS, 5 / 3).limit == pytest.approx(3)
+    assert asy.predict(WITH_ATOMS, 3.0).limit == pytest.approx(0.05)
+
+
+def test_hypotheses_are_checked():
+    square = [(-1, 1)] * 2
+    assert asy.predict(cd.Density("Max(x, 0)", square), ("1/2", 0)).limit is None
+    kinked = asy.predict(cd.Density("1 + Max(x, 0)", square), (0, 0))
+    assert kinked.limit == pytest.approx(float(sympy.pi**2 / 5))
+    assert asy.predict(asy.Weight(lambda x: x * x), 0).order is None
+    with pytest.raises(cd.InputError, match="support"):
+        asy.density_ratio(cd.Torus().weighted("1 + z/2"), cd.Torus(), (0, 0, 1))
+
+
+def test_potentials_at_several_points():
+    assert asy.extremal_function(cd.Interval(), ["5/4", "3/4*i", 0]) == [2, 2, 1]
+    assert asy.extremal_function(cd.Disk(), [(1, "3/4"), (0, 0)]) == [2, 1]
+    densities = asy.equilibrium_density(cd.Interval(), [0.0, 0.6, 2.0])
+    assert densities * float(sympy.pi) == pytest.approx([1, 1.25, 0])
+
+
 def test_no_theorem_gives_no_number():
     shape = cd.Polygon([(0, 0), (2, 0), (2, 1), (1, 1), (1, 2), (0, 2)])
     places = {("1/2", 1): "interior", (1, "3/2"): "boundary", ("3/2", 2): "exterior"}
@@ -119,6 +153,8 @@ def test_no_theorem_gives_no_number():
 
 def test_szego_and_bergman_limits():
     assert_agrees(asy.predict_complex(cd.Circle().weighted("1 + x"), "1/2", 30).limit, "27/32", 30)
+    near = asy.predict_complex(cd.Circle().weighted("1 + x"), "0.999", 20).limit
+    assert_agrees(near, "(1 - (999/1000)**2)*(1999/1000)**2/2", 20)
     assert asy.predict_complex(cd.Disk(), "i/2").limit == sympy.Rational(9, 16)
     for measure, z in [
         (asy.CircleWeight("exp(cos(t) + sin(t))"), "1/4 + i/2"),

@@ -92,6 +92,36 @@ def test_one_high_degree_and_all_degrees(alpha, beta, x):
         assert value == pytest.approx(float(expected), rel=1e-8, abs=0)
 
 
+@pytest.mark.parametrize(
+    ("measure", "power"), [(cd.Interval(0, 1), 2), (Laguerre(0, 0.3), 1)], ids=str
+)
+def test_floats_at_an_end_that_moving_the_inputs_leaves_in_place(measure, power):
+    n = np.arange(70_000)
+    values = cd.christoffel_sequence(measure, 0, n)
+    assert abs(values * (n + 1.0) ** power - 1).max() < 1e-8
+
+
+@pytest.mark.parametrize("x", [0.3, 1, -1.001])
+def test_long_float_sequences_of_weights_and_sums(x):
+    halves = cd.Mixture([(1, cd.Interval(-1, "1/3")), ("1/2", cd.Interval("1/3", 1))])
+    cases = [(halves, 0, 0), (halves.weighted("(1 - x)*(1 + x)^2"), 1, 2), (cd.Interval(), 0, 0)]
+    for (measure, alpha, beta), n in zip(cases, (400, 400, 5001), strict=True):
+        with mpmath.workdps(30):
+            expected = float(jacobi_by_recurrence(alpha, beta, x, n))
+        value = cd.christoffel_sequence(measure, x, range(n + 1))[-1]
+        assert value == pytest.approx(expected, rel=1e-8, abs=0)
+
+
+@pytest.mark.parametrize("atom", ["1/2", 2])
+def test_long_float_sequences_with_an_atom(atom):
+    def with_atom(weight):
+        return cd.Mixture([(3, weight), (1, cd.Empirical([atom]))])
+
+    values = cd.christoffel_sequence(with_atom(cd.Interval().weighted("1 + x")), "1/5", [160])
+    exact = cd.CDKernel(with_atom(cd.Jacobi(0, 1)), 160, 12).christoffel("1/5")
+    assert values[0] == pytest.approx(float(exact), rel=1e-8)
+
+
 def test_huge_degrees_against_closed_forms():
     with mpmath.workdps(80):
         for n in (10**6, 10**9):
@@ -134,8 +164,8 @@ def test_several_variables_far_beyond_matrices():
     for measure in (cd.Disk(exponent="1/3"), cd.Simplex(2, [1, 0, "1/2"])):
         basis = cd.CDKernel(measure, 150).diagonal(np.array([0.3, 0.25]))
         assert p(measure, (0.3, 0.25), 150, None) == pytest.approx(basis, rel=1e-8)
-    in_floats = cd.christoffel_sequence(cd.Disk(), (0, 0), range(2001))
-    assert in_floats == pytest.approx(1 / (np.arange(2001) // 2 + 1) ** 2, rel=1e-8, abs=0)
+    in_floats = cd.christoffel_sequence(cd.Disk(), (0, 0), range(6001))
+    assert in_floats == pytest.approx(1 / (np.arange(6001) // 2 + 1) ** 2, rel=1e-8, abs=0)
 
 
 @pytest.mark.parametrize("precision", PRECISIONS)
@@ -196,6 +226,14 @@ def test_reference_file():
     entries = {entry["id"]: entry for entry in entries}
     measures = {
         "legendre_n1000": cd.Interval(),
+        "legendre_n50_endpoint": cd.Interval(),
+        "chebyshev_n20": cd.Arcsine(),
+        "disk_n20_boundary": cd.Disk(),
+        "sphere_n10": cd.Sphere(),
+        "ringtorus_n2_inner": cd.Torus(),
+        "ringtorus_n4_outer": cd.Torus(),
+        "flattorus_n6": cd.FlatTorus(),
+        "mixture_n10_outside_at_atom": cd.Mixture([(9, cd.Interval()), (1, cd.Empirical([2]))]),
         "jacobi_endpoint_n12": cd.Jacobi(2, "1/2"),
         "disk_n20": cd.Disk(),
         "ball3_n10": cd.Ball(3),
@@ -221,6 +259,7 @@ def test_reference_file():
         ((cd.Interval(), 0, []), cd.InputError, "no degrees"),
         ((cd.Interval(), 0, [1.5]), cd.InputError, "integer"),
         ((cd.Interval(), 0, range(-1, 3)), cd.InputError, "negative"),
+        ((cd.Interval(), 0, np.array([3, -1])), cd.InputError, "negative"),
         ((cd.Interval(), [0, 1], [1]), cd.InputError, "one point"),
         ((cd.Disk(), 0, [1]), cd.InputError, "dimension"),
         ((cd.Interval(), 0, [10**10]), cd.LimitError, "limit"),
@@ -228,7 +267,7 @@ def test_reference_file():
         ((cd.Interval(), 0, [10**6], "exact"), cd.LimitError, "digits"),
         ((cd.Simplex(2), (0, 0), [10**5]), cd.LimitError, "simplex"),
         ((cd.Interval(), 2, [10**4]), cd.FloatRangeError, "precision"),
-        ((cd.Interval().weighted("1 + 4*x"), 0, [5]), cd.NotPositiveError, "positive"),
+        ((cd.Moments([1, 0, 1, 0, "1/2"]), 0, [2]), cd.NotPositiveError, "positive"),
     ],
 )
 def test_bad_input(arguments, error, words):

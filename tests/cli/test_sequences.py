@@ -37,6 +37,13 @@ def test_json_lists_and_steps():
     assert report["extrapolation"]["evidence"] == "undetermined"
 
 
+def test_values_below_floats_and_few_digits():
+    lines = run("interval", "--at", 2, "--degrees", "1:400").stdout.splitlines()
+    assert "e-458" in lines[400] and lines[-1].startswith("extrapolated: 3.732")
+    lines = run("interval", "--at", 1, "--degrees", "1:60", "--digits", 2).stdout.splitlines()
+    assert lines[2].split() == ["2", "0.11", "0.44"] and lines[-1].endswith("perhaps 1")
+
+
 def test_exact_values_of_a_file_and_latex(tmp_path):
     path = tmp_path / "points.csv"
     path.write_text("t\n0\n1\n2\n5\n")
@@ -52,6 +59,9 @@ def test_exact_values_of_a_file_and_latex(tmp_path):
         (["--degrees", "1:5"], "--at"),
         (["--degrees", "5:1", "--at", 0], "goes up"),
         (["--degrees", "1:", "--at", 0], "whole numbers"),
+        (["--degrees", "20-1", "--at", 0], "whole numbers"),
+        (["--degrees", "1000", "--at", 2, "--float"], "--digits"),
+        (["--degrees", "1:5", "--at", 0, "--digits", 0], "at least 1"),
         (["--degrees", "1.5", "--at", 0], "whole numbers"),
         (["--degrees", "1:1e8", "--at", 0], "limit"),
         (["--degrees", "1:5", "--at", 0, "--at", 1], "one point"),
