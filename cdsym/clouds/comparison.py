@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from cdsym.arithmetic import (
     Arithmetic,
     Array,
+    Floats,
     Precision,
     choose_precision,
     deliver,
@@ -16,11 +18,15 @@ from cdsym.arithmetic import (
 )
 from cdsym.arithmetic.precision import bits_for
 from cdsym.christoffel import CDKernel
+from cdsym.christoffel.route import FloatBasis
+from cdsym.christoffel.values import route_at
+from cdsym.clouds.bases import first_accurate, row_chunks
 from cdsym.clouds.results import infinities, with_guard_digits
 from cdsym.errors import InputError
-from cdsym.measures import Measure, Mixture, as_measure
+from cdsym.measures import Empirical, Measure, Mixture, as_measure
 from cdsym.measures.matrices import MomentTable
 from cdsym.polynomials import monomial_count
+from cdsym.progress import track
 from cdsym.records import Evidence, Record
 
 
@@ -35,14 +41,35 @@ class PerturbationBounds(Record):
     evidence: Evidence
 
 
+def _leaves_variety(kernel: CDKernel, other: Measure) -> bool:
+    """Whether some mass of `other` lies off the variety of the kernel's measure."""
+    if kernel.rank == monomial_count(other.dim, kernel.degree):
+        return False
+    if isinstance(other, Empirical):
+        return not kernel.contains(other.on_support().cloud).all()
+    both = Mixture([(1, kernel.measure), (1, other)])
+    return CDKernel(both, kernel.degree, kernel.precision).rank > kernel.rank
+
+
+def _float_gram(atoms: Empirical, rank: int, basis: FloatBasis, floats: Floats) -> Array:
+    """The Gram matrix of `basis` under `atoms`, as one column."""
+    roots, gram = np.sqrt(atoms.weights(Floats())), np.zeros((rank, rank))
+    for rows in track(row_chunks(len(roots), rank), "Gram matrix"):
+        values = basis(atoms.cloud, rows, floats) * roots[rows]
+        gram += values @ values.T
+    return gram.reshape(-1, 1)
+
+
 def _largest_ratio(kernel: CDKernel, other: Measure, precision: Precision) -> Any:
     """max ∫q² d(other) / ∫q² dμ: the top eigenvalue of the other's Gram matrix in μ's basis."""
-    measure, degree, route = kernel.measure, kernel.degree, kernel.route()
-    if kernel.rank < monomial_count(measure.dim, degree):
-        both = CDKernel(Mixture([(1, measure), (1, other)]), degree, kernel.precision)
-        if both.rank > kernel.rank:
-            return infinities(1, precision)[0]
-    table = MomentTable(other, degree)
+    degree, rank, route = kernel.degree, kernel.rank, kernel.route()
+    if _leaves_variety(kernel, other):
+        return infinities(1, precision)[0]
+    if precision == "float" and isinstance(other, Empirical):
+        entries = first_accurate(route, len(other.cloud), partial(_float_gram, other, rank))
+        if entries is not None:
+            return np.linalg.eigvalsh(entries.reshape(rank, rank))[-1]
+    route, table = route_at(route, precision), MomentTable(other, degree)
 
     def gram(arithmetic: Arithmetic) -> Array:
         # In balls this is symmetric; exactly, it is similar to that and free of roots.

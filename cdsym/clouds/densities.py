@@ -2,28 +2,26 @@
 
 import itertools
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from cdsym.arithmetic import Arithmetic, Array, Floats, Number, Precision, deliver
-from cdsym.arithmetic.floats import checked_columns
 from cdsym.christoffel import CDKernel
-from cdsym.christoffel.route import FloatBasis
+from cdsym.christoffel.route import FloatBasis, Route
+from cdsym.christoffel.values import route_at
+from cdsym.clouds.bases import first_accurate, inner_products, row_chunks
 from cdsym.clouds.domains import inside, intrinsic_dimension, volume
 from cdsym.clouds.inputs import as_float
-from cdsym.clouds.results import one_or_all, precision_for, with_guard_digits
+from cdsym.clouds.results import infinities, one_or_all, precision_for, with_guard_digits
 from cdsym.clouds.sampling import degree_for
 from cdsym.errors import InputError
 from cdsym.measures import Empirical, Measure, Points, as_measure, as_points
 from cdsym.measures.base import require_above
-from cdsym.measures.points import slices
 from cdsym.polynomials import graded_exponents, monomial_count
 from cdsym.progress import track
 
-_MOST_NODES = 1_000
-_CHUNK_ENTRIES = 1 << 18
+_MOST_NODES = 5_000
 
 
 def _require_rank(kernel: CDKernel, rank: int, what: str) -> None:
@@ -98,21 +96,21 @@ def _smoothed(measure: Measure, uniform: CDKernel, at: Points, precision: Precis
     """Σ w_i K(x, x_i)²/p_n(x_i), as a quadratic form in the basis at x."""
     if not isinstance(measure, Empirical):
         raise InputError(f"smoothing takes points, not {measure}; use density")
-    route, cloud, step = uniform.route(), measure.cloud, max(1, _CHUNK_ENTRIES // uniform.rank)
+    route, cloud = uniform.route(), measure.cloud
 
     def form(
-        factors: Callable[[Points, slice], tuple[Array, Array]], arithmetic: Arithmetic
+        factors: Callable[[Points, Array], tuple[Array, Array]], arithmetic: Arithmetic
     ) -> Array:
         weights, gram = measure.weights(arithmetic), arithmetic.zeros(uniform.rank, uniform.rank)
-        for rows in track(list(slices(len(cloud), step)), "smoothing"):
+        for rows in track(row_chunks(len(cloud), uniform.rank), "smoothing"):
             left, right = factors(cloud, rows)
             gram += arithmetic.matmul(right * (weights[rows] / (left * right).sum(axis=0)), right.T)
-        lefts = (factors(at, rows)[0] for rows in slices(len(at), step))
+        lefts = (factors(at, rows)[0] for rows in row_chunks(len(at), uniform.rank))
         return np.hstack([(left * arithmetic.matmul(gram, left)).sum(axis=0) for left in lefts])
 
     def in_floats(basis: FloatBasis, floats: Floats) -> Array:
-        def factors(points: Points, rows: slice) -> tuple[Array, Array]:
-            values = basis(points, np.arange(rows.start, rows.stop), floats)
+        def factors(points: Points, rows: Array) -> tuple[Array, Array]:
+            values = basis(points, rows, floats)
             return values, values
 
         # The error counts relative to the mean density, which is 1, where the value is far less.
@@ -124,9 +122,9 @@ def _smoothed(measure: Measure, uniform: CDKernel, at: Points, precision: Precis
         )
         return np.append(values, arithmetic.number(1))
 
-    for basis in route.float_bases(len(cloud) + len(at)) if precision == "float" else ():
-        values, accurate = checked_columns(partial(in_floats, basis))
-        if accurate.all():
+    if precision == "float":
+        values = first_accurate(route, len(cloud) + len(at), in_floats)
+        if values is not None:
             return values[:1].clip(min=0)
     constants = [*route.constants(), *measure.constants(0), *at.constants]
     return deliver(precision, precisely, lambda: constants, normwise=True)[None, :-1]
@@ -152,24 +150,31 @@ def smoothed_density(
     return _in_domain(_smoothed, points, x, domain, degree, precision, noise)
 
 
-def _by_quadrature(kernel: CDKernel, at: Points, side: float) -> Array:
-    """The mean of K(u, v) over each cube, by the Gauss rule that is exact for it."""
-    nodes, weights = np.polynomial.legendre.leggauss(kernel.degree // 2 + 1)
+def _by_quadrature(route: Route, at: Points, side: float) -> Array:
+    """The mean of K(u, v) over each cube, by a Gauss rule that is exact for it; NaN if in doubt."""
+    nodes, weights = np.polynomial.legendre.leggauss(route.degree // 2 + 1)
+    if len(nodes) ** at.dim > _MOST_NODES or not np.abs(at.bounds).max() + side < 1e300:
+        return np.full(len(at), np.nan)
     steps = np.array([*itertools.product(nodes * side / 2, repeat=at.dim)])
     shares = np.prod([*itertools.product(weights / 2, repeat=at.dim)], axis=1)
-    centers = track(at.floats, "cubes")
-    return np.array([shares @ kernel.matrix(center + steps) @ shares for center in centers])
+
+    def means(basis: FloatBasis, rows: Array, floats: Floats) -> Array:
+        grid = as_points(floats.array(at.float_rows(rows)[:, None] + steps).reshape(-1, at.dim))[0]
+        values = basis(grid, np.arange(len(grid)), floats)
+        return np.asarray(values.reshape(-1, len(rows), len(steps)) @ floats.array(shares))
+
+    return inner_products(route, [means], len(at), len(steps))
 
 
-def _by_monomials(kernel: CDKernel, at: Points, side: Number, arithmetic: Arithmetic) -> Array:
+def _by_monomials(route: Route, at: Points, side: Number, arithmetic: Arithmetic) -> Array:
     """The same means, from the mean of each monomial over each cube."""
-    exponents, width = graded_exponents(at.dim, kernel.degree), arithmetic.number(side)
-    orders = arithmetic.array(range(1, kernel.degree + 2))[:, None]
+    exponents, width = graded_exponents(at.dim, route.degree), arithmetic.number(side)
+    orders = arithmetic.array(range(1, route.degree + 2))[:, None]
     means = arithmetic.ones(len(exponents), len(at))
     for middle, powers in zip(at.coordinates(arithmetic), exponents.T, strict=True):
         high, low = (np.cumprod([middle + width / k] * len(orders), axis=0) for k in (2, -2))
         means *= ((high - low) / (orders * width))[powers]
-    basis, norms = kernel.route().basis(arithmetic)
+    basis, norms = route.basis(arithmetic)
     values = arithmetic.matmul(basis.T, means)
     return np.asarray((values * values / norms[:, None]).sum(axis=0))
 
@@ -192,14 +197,18 @@ def local_density(
     chosen = precision_for(precision, measure, at, as_points(width)[0])
     kernel = CDKernel(measure, degree_for(measure, measure.dim, degree), chosen)
     _require_rank(kernel, monomial_count(measure.dim, kernel.degree), "a set with interior")
-    if chosen == "float" and (kernel.degree // 2 + 1) ** at.dim <= _MOST_NODES:
+    route = kernel.route()
+    values, pending = infinities(len(at), chosen), np.ones(len(at), dtype=bool)
+    if chosen == "float":
         length = as_float(width, "the side")
-        # Far from the origin the nodes would be rounded too coarsely.
-        if np.abs(at.bounds).max() < 1e4 * length:
-            return one_or_all(1 / (_by_quadrature(kernel, at, length) * length**at.dim), single)
-    values = deliver(
-        chosen,
-        lambda a: 1 / (_by_monomials(kernel, at, width, a) * a.number(width) ** at.dim),
-        lambda: [*kernel.route().constants(), *at.constants, width],
-    )
+        with np.errstate(all="ignore"):
+            values = 1 / (_by_quadrature(route, at, length) * np.float64(length) ** at.dim)
+        pending = ~((values > 1e-280) & (values < 1e280))
+    if pending.any():
+        route, rest = route_at(route, chosen), at.take(pending)
+        values[pending] = deliver(
+            chosen,
+            lambda a: 1 / (_by_monomials(route, rest, width, a) * a.number(width) ** at.dim),
+            lambda: [*route.constants(), *at.constants, width],
+        )
     return one_or_all(values, single)

@@ -25,6 +25,7 @@ from cdsym.measures import (
 )
 
 _MOST_CORNERS = 4_096
+_CHUNK_ROWS = 1 << 15
 # A point of the boundary stays in the domain when it is rounded.
 _SLACK = 1e-12
 
@@ -62,7 +63,7 @@ def intrinsic_dimension(domain: Measure) -> int:
 
 def inside(domain: Measure, points: Points, noise: Any = None) -> Array:
     """Which points lie in the closed support of a uniform measure."""
-    within = _within_walls(domain, points.floats.T)
+    within = np.hstack([_within_walls(domain, chunk.T) for chunk in points.chunks(_CHUNK_ROWS)])
     if domain.full_dimensional:
         return within
     degree = 4 if any(isinstance(part, Torus) for part in domain.parts()) else 2

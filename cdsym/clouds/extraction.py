@@ -29,6 +29,8 @@ _MOST_PEELINGS = 100
 _ISOLATED_LEVERAGE = 0.3
 # A point that is repeated this many times more often than most is an atom too.
 _HEAVY = 10
+# Ratios of length to width: of a cloud that is stretched first, and of one that is a segment.
+_LONG, _FLAT = 4, 1e9
 
 
 def _peeled(points: Array, degree: int) -> tuple[Array, Array, complex]:
@@ -46,6 +48,17 @@ def _peeled(points: Array, degree: int) -> tuple[Array, Array, complex]:
         if len(dense) < len(points) / 2:
             break
     raise UndecidedError(f"no dense part stands out at degree {degree}; lower the degree")
+
+
+def _stretch(points: Array) -> Array:
+    """The linear map of determinant 1 that makes a long cloud round; for others the identity.
+
+    The area of a long cloud is a small difference of entries of A, which sampling noise drowns.
+    """
+    _, (length, width), axes = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
+    if not _LONG * width < length < _FLAT * width:
+        return np.eye(2)
+    return np.asarray(axes.T * (width / length) ** np.array([0.5, -0.5]) @ axes)
 
 
 def _extrapolated(matrix: Array, order: int, cutoff: int) -> Array:
@@ -87,12 +100,13 @@ class DenseCloud(Record):
     degree: int
     cutoff: int
     evidence: Evidence
+    _stretch: Array
     _outline: Array
 
     def contains(self, z: Any) -> Any:
         """Whether z lies inside the outline: a complex number, several, or an (N, 2) array."""
         points, single = complex_points(z)
-        scaled = np.dot([1, 1j], points.offsets(np.array(self.centroid)))
+        scaled = np.dot([1, 1j], self._stretch @ points.offsets(np.array(self.centroid)))
         scaled /= math.sqrt(self.area / math.pi)
         with np.errstate(all="ignore"):
             powers = scaled ** np.arange(self.order + 1)[:, None]
@@ -105,7 +119,8 @@ def extract_cloud(points: Any, degree: int | None = None, order: int | None = No
 
     Points of leverage above 0.3 are taken off as outliers, layer by layer. `cloud_moments` of the
     rest, extrapolated in the cutoff, give the area, and their exponential transform the outline.
-    `degree` defaults to √N/3, at most 60. This is a heuristic: no bound on its error is known.
+    A long cloud is first made round by a linear map. `degree` defaults to √N/3, at most 60.
+    This is a heuristic: no bound on its error is known.
 
     >>> import cdsym as cd
     >>> cloud = np.vstack([cd.Disk().sample(5000, seed=0), [(2, 0), (0, -1.5)]])
@@ -128,7 +143,12 @@ def extract_cloud(points: Any, degree: int | None = None, order: int | None = No
     highest = min(_HIGHEST_DEFAULT_ORDER, cutoff - 1)
     if order is not None:
         highest = whole_number(order, "the order", 1, min(MAX_EXTRACTION_ORDER, cutoff - 1))
-    dense, matrix, center = _peeled(np.column_stack([z.real, z.imag]), degree)
+    distinct = np.column_stack([z.real, z.imag])
+    dense, matrix, center = _peeled(distinct, degree)
+    origin, stretch = np.zeros(2), _stretch(distinct[dense])
+    if (stretch != np.eye(2)).any():
+        origin = np.array([center.real, center.imag])
+        dense, matrix, center = _peeled((distinct - origin) @ stretch, degree)
     (squared_radius, _), (first_moment, _) = _extrapolated(matrix, 1, cutoff)
     if not squared_radius.real > 1e-3 * abs(matrix[cutoff + 1, cutoff]) ** 2:
         raise UndecidedError("the points enclose no area that shows; they may lie along an arc")
@@ -136,15 +156,17 @@ def extract_cloud(points: Any, degree: int | None = None, order: int | None = No
     unit = (matrix - shift * np.eye(len(matrix))) / radius
     b = exponential_transform(_extrapolated(unit, highest, cutoff))
     order = order or _quadrature_order(b, cutoff)
-    in_dense = np.isin(places, dense)
+    in_dense, center = np.isin(places, dense), center + shift
+    x, y = (origin + np.linalg.solve(stretch, [center.real, center.imag])).tolist()
     return DenseCloud(
         area=math.pi * radius**2,
-        centroid=(float((center + shift).real), float((center + shift).imag)),
+        centroid=(x, y),
         outliers=np.flatnonzero(~in_dense),
         embedded=np.flatnonzero(in_dense & (repeats[places] >= _HEAVY * np.median(repeats))),
         order=order,
         degree=degree,
         cutoff=cutoff,
         evidence="estimated",
+        _stretch=stretch,
         _outline=_outline(b, order),
     )

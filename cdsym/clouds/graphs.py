@@ -26,7 +26,7 @@ from cdsym.clouds.inputs import as_float
 from cdsym.clouds.results import one_or_all
 from cdsym.errors import InputError, NotPositiveError, UndecidedError
 from cdsym.limits import whole_number
-from cdsym.measures import Box, Measure, Mixture, Points, as_measure, as_points
+from cdsym.measures import Box, Empirical, Measure, Mixture, Points, as_measure, as_points
 from cdsym.measures.base import require_above
 from cdsym.polynomials import graded_exponents, monomial_count, monomial_values
 from cdsym.progress import track
@@ -37,6 +37,8 @@ MAX_GRAPH_DEGREE = 30
 # The default β is the first of these that outweighs the rounding of the moments.
 _REGULARIZATIONS = [Fraction(1, 10**power) for power in (8, 6, 4, 2)]
 _NEWTON_STEPS = 400
+# Noise may carry a graph this far past its bounds, relative to half their width.
+_OVERHANG = 0.1
 
 
 def _chebyshev_forms(ends: Array, degree: int, balls: Balls) -> Array:
@@ -145,6 +147,27 @@ def _regularized(measure: Measure, box: Box, degree: int, beta: Any) -> CDKernel
         return None
 
 
+def _require_within(measure: Measure, box: Box) -> None:
+    """Refuse points outside the box, and a measure with ∫(x − low)(high − x) dμ < 0."""
+    low, high = Floats().array(np.array(box.bounds, dtype=object)).T
+    center, radius = low / 2 + high / 2, high / 2 - low / 2
+    if isinstance(measure, Empirical):
+        reach = np.abs(measure.on_support().cloud.bounds - center).max(axis=0)
+    else:
+        axes = np.eye(box.dim, dtype=int)
+        mass, first, second = (
+            np.array([measure.moment(tuple(e), "float") for e in (k * axes).tolist()])
+            for k in range(3)
+        )
+        squares = (second - 2 * center * first) / mass + center**2
+        reach = np.sqrt(np.maximum(squares - 1e-7 * second / mass, 0))
+    for axis in np.flatnonzero(reach > (1 + _OVERHANG) * radius):
+        raise InputError(
+            f"the graph reaches beyond the bounds ({low[axis]:g}, {high[axis]:g}) of coordinate "
+            f"{axis + 1}; give bounds that hold it, those of y last"
+        )
+
+
 def recover_function(
     graph: Any, degree: int, bounds: Any, regularization: Any = None
 ) -> RecoveredFunction:
@@ -167,6 +190,7 @@ def recover_function(
             f"a graph needs coordinates (x, …, y) and one pair of bounds for each; "
             f"got {measure.dim} coordinate(s) and {box.dim} pair(s)"
         )
+    _require_within(measure, box)
     choices = _REGULARIZATIONS
     if regularization is not None:
         choices = [exact_value(require_above(regularization, 0, "the regularization"))]

@@ -16,7 +16,7 @@ from cdsym.arithmetic import (
 from cdsym.asymptotics.pairs import Pair, complex_points, coordinates, powers, stacked
 from cdsym.clouds.inputs import float_points
 from cdsym.clouds.results import one_or_all
-from cdsym.errors import InputError
+from cdsym.errors import FloatRangeError, InputError
 from cdsym.limits import whole_number
 from cdsym.measures import Points, as_points
 from cdsym.records import Evidence, Record
@@ -29,6 +29,7 @@ _GRID_POINTS_PER_DEGREE = 16
 # From degree n/2 to n, 1 + ζ doubles at a heavy atom and stays put where there is a density.
 _ATOM_GROWTH = 1.5
 _NOISE_WIDTHS = 6
+_HEAVY_MASS = 0.05
 
 
 def _first_column(moments: Array) -> Array:
@@ -68,15 +69,18 @@ def _peaks(column: Array) -> Array:
     )
 
 
-def _atoms(moments: Array, column: Array, count: int) -> tuple[Array, Array]:
-    """The peaks of ζ_n that grow with n, and their masses: ζ_n ≈ (n + 1)·mass + density."""
+def _atoms(moments: Array, column: Array, count: int) -> tuple[Array, Array, Array]:
+    """The peaks of ζ_n that grow with n, their masses, and which of them the noise cannot explain.
+
+    At an atom ζ_n ≈ (n + 1)·mass + density.
+    """
     degree, half = len(moments) - 1, (len(moments) - 1) // 2
     angles = _peaks(column)
     fine, coarse = _zeta_at(column, angles), _zeta_at(_first_column(moments[: half + 1]), angles)
     background = np.maximum(2 * coarse - fine, 0)
     noise = _NOISE_WIDTHS * math.sqrt(degree / count) * (1 + background)
-    grows = (fine > _ATOM_GROWTH * coarse) & (fine - coarse > noise)
-    return angles[grows], (fine - coarse)[grows] / (degree - half)
+    grows, rise = fine > _ATOM_GROWTH * coarse, fine - coarse
+    return angles[grows], rise[grows] / (degree - half), (rise > noise)[grows]
 
 
 def _zeta_in_balls(trajectory: Points, degree: int, angles: Points, balls: Balls) -> Array:
@@ -101,7 +105,8 @@ def _zeta_in_balls(trajectory: Points, degree: int, angles: Points, balls: Balls
 class KoopmanSpectrum(Record):
     """Atoms of `masses` at exp(i·`angles`), and a density, for a spectral measure of mass 1.
 
-    The observations were divided by the root of their `mean_square`.
+    The observations were divided by the root of their `mean_square`. The evidence is
+    "undetermined" if the trajectory is too short to tell a heavy peak from sampling noise.
     """
 
     angles: Array
@@ -170,16 +175,16 @@ def koopman_spectrum(trajectory: Any, degree: int | None = None) -> KoopmanSpect
     """
     from scipy import fft
 
-    if np.ndim(trajectory) == 2 and np.shape(trajectory)[1] == 1:
-        trajectory = np.ravel(trajectory)
-    if np.ndim(trajectory) != 1:
+    observed = np.array(trajectory, dtype=None if hasattr(trajectory, "__array__") else object)
+    if observed.shape[1:] not in ((), (1,)) or not observed.ndim:
         raise InputError("a trajectory is a flat sequence of numbers: one observable, in order")
-    if hasattr(trajectory, "__array__"):
-        trajectory = np.array(trajectory)
-    points = float_points(complex_points(trajectory, "observations")[0])
+    flat = observed.ravel().tolist() if observed.dtype == object else observed.ravel()
+    points = float_points(complex_points(flat, "observations")[0])
     count, size = len(points), float(np.abs(points.bounds).max())
     if count < 4 or not size:
         raise InputError("a trajectory needs at least 4 observations, and not all may be zero")
+    if not 1e-150 < size < 1e150:
+        raise FloatRangeError("the mean square is outside the range of float64; change the unit")
     if degree is None:
         degree = min(math.isqrt(count), _HIGHEST_DEFAULT_DEGREE)
     degree = whole_number(degree, "the degree", 2, MAX_KOOPMAN_DEGREE)
@@ -191,14 +196,16 @@ def koopman_spectrum(trajectory: Any, degree: int | None = None) -> KoopmanSpect
     sums[0] = sums[0].real
     moments = sums / sums[0]
     column = _first_column(moments)
-    angles, masses = _atoms(moments, column, count)
+    angles, masses, sure = _atoms(moments, column, count)
+    in_doubt = (masses[~sure] > _HEAVY_MASS).any()
+    angles, masses = angles[sure], masses[sure]
     return KoopmanSpectrum(
         angles=angles,
         masses=masses,
         continuous_mass=max(0.0, 1 - float(masses.sum())),
         mean_square=float(sums[0].real / count) * size * size,
         degree=degree,
-        evidence="estimated",
+        evidence="undetermined" if in_doubt else "estimated",
         _moments=moments,
         _column=column,
         _trajectory=points,

@@ -1,5 +1,6 @@
 """The kernel after point masses are added or removed, as an update of low rank."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from cdsym.arithmetic import (
     Arithmetic,
     Array,
     Balls,
+    Floats,
     Number,
     Precision,
     deliver,
@@ -15,26 +17,51 @@ from cdsym.arithmetic import (
     rounded,
     sign,
 )
+from cdsym.arithmetic.floats import column_squares
 from cdsym.christoffel import CDKernel
+from cdsym.christoffel.direct_basis import inverse_factor
+from cdsym.christoffel.route import FloatBasis
+from cdsym.christoffel.values import route_at
+from cdsym.clouds.bases import Vectors, first_accurate, inner_products
 from cdsym.clouds.results import infinities, one_or_all, precision_for
 from cdsym.errors import InputError
 from cdsym.limits import check_size
 from cdsym.measures import Empirical, Mixture, Points, as_points
-from cdsym.measures.points import slices
 
 MAX_POINT_MASSES = 2_000
 
-# How far the update may magnify the errors of float values, which are well within their promise.
-_MOST_MAGNIFICATION = 20
-_CHUNK_ENTRIES = 1 << 20
+# Removing mass magnifies the error of the float basis, which is mostly far within its promise.
+_LEAST_NORM_LEFT = 0.05
+
+
+def _change_of_gram(values: Array, masses: Array) -> tuple[Array, Array]:
+    """An orthonormal Q, and S, with I + values · diag(masses) · valuesᵀ = I − QQᵀ + Q S Qᵀ."""
+    span, factor = np.linalg.qr(values)
+    return span, np.eye(len(factor)) + factor * masses @ factor.T
+
+
+def _least_norm_left(kernel: CDKernel, atoms: Points, masses: Points) -> float:
+    """The least ∫q² dμ′ / ∫q² dμ, or 1 if that is more; NaN if floats do not give it."""
+    t = masses.floats[:, 0]
+    values = first_accurate(
+        kernel.route(),
+        max(len(t), kernel.rank + 1),
+        lambda basis, floats: basis(atoms, np.arange(len(t)), floats),
+    )
+    if values is None or not np.abs(t) @ column_squares(values) < 1e3:
+        return np.nan
+    return float(np.linalg.eigvalsh(_change_of_gram(values, t)[1]).min(initial=1))
 
 
 class UpdatedKernel:
     """The kernel of μ + Σ t_j δ(a_j), from that of μ. `add_point_masses` makes one."""
 
-    def __init__(self, kernel: CDKernel, atoms: Points, masses: Points, normalize: bool) -> None:
+    def __init__(
+        self, kernel: CDKernel, atoms: Points, masses: Points, normalize: bool, norm_left: float
+    ) -> None:
         self.base, self.degree, self.rank = kernel, kernel.degree, kernel.rank
         self._atoms, self._masses, self._normalize = atoms, masses, normalize
+        self._suits_floats = norm_left > _LEAST_NORM_LEFT
 
     def __repr__(self) -> str:
         return f"UpdatedKernel({self.base} with {len(self._atoms):,} point masses)"
@@ -54,6 +81,7 @@ class UpdatedKernel:
     ) -> Any:
         """K′(x, y), K′(x, x) and K′(y, y), in pairs."""
         route = self.base.route(precision)
+        route = route_at(route, precision) if self._suits_floats else route
         atoms, first, second = (
             route.factors(points.coordinates(arithmetic), arithmetic)
             for points in (self._atoms, x, y)
@@ -85,34 +113,25 @@ class UpdatedKernel:
         return rounded(refine(with_scales, precision), precision)
 
     def _in_floats(self, x: Points, y: Points) -> Array:
-        """K′(x, y) from float values of the kernel; NaN where the subtraction cancels too much."""
-        masses, own = self._masses.floats[:, 0], self.base.matrix(self._atoms, precision="float")
-        total = masses.sum() + self.base.measure.moment((0,) * x.dim, "float")
-        capacitance = np.diag(1 / masses) + own
-        if np.linalg.cond(capacitance) > 1e6 or total < np.abs(masses).sum() / 1e3:
+        """K′(x, y) from the float basis, made orthonormal again; NaN where that is inaccurate."""
+        if not self._suits_floats:
             return np.full(len(x), np.nan)
-        inverse = np.linalg.inv(capacitance)
+        updates: dict[Any, tuple[Array, Array]] = {}
 
-        def side(points: Points) -> tuple[Array, Array, Array]:
-            diagonal = self.base.diagonal(points, "float")
-            cross = self.base.matrix(self._atoms, points, "float")
-            shares = inverse @ cross
-            updated = diagonal - (cross * shares).sum(axis=0)
-            sizes = np.sqrt(diagonal) + np.sqrt(np.diag(own)) @ np.abs(shares)
-            return (
-                np.where(sizes**2 < _MOST_MAGNIFICATION * updated, updated, np.nan),
-                cross,
-                shares,
-            )
+        def updated(points: Points, basis: FloatBasis, rows: Array, floats: Floats) -> Array:
+            if (key := (basis, floats.seed)) not in updates:
+                at_atoms = basis(self._atoms, np.arange(len(self._atoms)), floats)
+                span, gram = _change_of_gram(at_atoms, floats.array(self._masses.floats[:, 0]))
+                factor = inverse_factor(floats.array(gram))
+                change = np.nan * gram if factor is None else factor - np.eye(len(gram))
+                updates[key] = floats.array(span @ change), floats.array(span.T)
+            left, right = updates[key]
+            values = basis(points, rows, floats)
+            return np.asarray(values + left @ (right @ values))
 
-        values = np.empty(len(x))
-        for rows in slices(len(x), max(1, _CHUNK_ENTRIES // len(masses))):
-            values[rows], cross, _ = side(left := x.take(rows))
-            if y is not x:
-                diagonal, _, shares = side(right := y.take(rows))
-                paired = self.base(left, right, "float") - (cross * shares).sum(axis=0)
-                values[rows] = np.where(np.isnan(values[rows] + diagonal), np.nan, paired)
-        return np.asarray(values * total) if self._normalize else values
+        sides: list[Vectors] = [partial(updated, side) for side in ([x] if y is x else [x, y])]
+        mass = deliver("float", lambda balls: np.array([self._total_mass(balls)]))
+        return np.asarray(inner_products(self.base.route(), sides, len(x)) * mass)
 
     def _values(self, x: Points, y: Points, precision: Precision, power: int = 1) -> Array:
         """K′(x, y)^power, for two lists of one length on the variety."""
@@ -120,7 +139,7 @@ class UpdatedKernel:
             return self._precise_values(x, y, precision, power)
         with np.errstate(all="ignore"):
             values = self._in_floats(x, y) ** power
-        if (lost := np.isnan(values)).any():
+        if (lost := ~np.isfinite(values)).any():
             left = x.take(lost)
             values[lost] = self._precise_values(
                 left, left if y is x else y.take(lost), "float", power
@@ -180,12 +199,6 @@ def _require_full_rank(kernel: CDKernel, atoms: Points, masses: Points, removed:
         roots = balls.normalizers(-t[removed])
         return balls.eye(len(roots)) - block * np.outer(roots, roots), 1
 
-    weights = np.sqrt(np.abs(masses.floats[:, 0]))
-    if removed.all():
-        # Float values settle the usual case, in which most of every norm is left.
-        taken = kernel.matrix(atoms, precision="float") * np.outer(weights, weights)
-        if np.linalg.eigvalsh(taken)[-1] < 1 - 1e-4:
-            return
     if np.linalg.eigvalsh(refine(remainder, "float").astype(float))[0] < 1e-13:
         raise InputError(
             "removing these masses leaves a moment matrix of lower rank, or one that is not "
@@ -207,7 +220,10 @@ def add_point_masses(
     25
     """
     if not isinstance(kernel, CDKernel):
-        raise InputError(f"the first argument must be a CDKernel; got {kernel!r:.60}")
+        raise InputError(
+            f"the first argument must be a CDKernel, not {kernel!r:.60}; "
+            "to change one several times, pass all masses in one call"
+        )
     atoms = Empirical(as_points(points, kernel.measure.dim)[0]).cloud
     given, one_for_all = as_points(masses, 1, "masses")
     check_size(len(atoms), MAX_POINT_MASSES, "the number of point masses", "make a new CDKernel")
@@ -229,6 +245,7 @@ def add_point_masses(
             )
         parts = [(1, kernel.measure), (1, Empirical(atoms, weights, normalize=False))]
         return CDKernel(Mixture(parts, normalize), kernel.degree, kernel.precision, kernel.noise)
-    if removed.any():
+    norm_left = _least_norm_left(kernel, atoms, weights) if removed.any() else 1.0
+    if not norm_left > 1e-4:
         _require_full_rank(kernel, atoms, weights, removed)
-    return UpdatedKernel(kernel, atoms, weights, normalize)
+    return UpdatedKernel(kernel, atoms, weights, normalize, norm_left)

@@ -21,13 +21,15 @@ from cdsym.arithmetic import (
 from cdsym.arithmetic.balls import magnitude
 from cdsym.arithmetic.floats import checked_columns
 from cdsym.christoffel import CDKernel
+from cdsym.clouds.bases import standard_exponents
 from cdsym.clouds.inputs import as_cloud
 from cdsym.clouds.results import mapped, one_or_all, precision_for, with_guard_digits
 from cdsym.errors import InputError
 from cdsym.measures import Empirical, Points, as_points
 from cdsym.measures.atoms import atom_moments
 from cdsym.measures.points import slices
-from cdsym.polynomials import graded_exponents, monomial_values, to_expression, translate
+from cdsym.polynomials import graded_exponents, monomial_values, positions, to_expression, translate
+from cdsym.progress import track
 from cdsym.records import Evidence, Record
 
 # Up to this many entries of the design matrix, every coefficient gets all of its digits.
@@ -41,12 +43,24 @@ class _Problem:
     def __init__(self, cloud: Points, values: Points, kernel: CDKernel) -> None:
         self.cloud, self.values, self.kernel = cloud, values, kernel
         self.exponents = graded_exponents(cloud.dim, kernel.degree)
+        self._solutions: dict[int, Array] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Problem, (self.cloud, self.values, self.kernel)
 
     def constants(self) -> list[Number]:
         return [*self.cloud.constants, *self.values.constants]
 
     def solution(self, arithmetic: Arithmetic) -> Array:
         """The coefficients, then the residual sum of squares, then Σy²."""
+        if not isinstance(arithmetic, Balls):
+            return self._projection(arithmetic)
+        # Each prediction would otherwise cost a pass over all points.
+        if max(self._solutions, default=0) < arithmetic.bits:
+            self._solutions = {arithmetic.bits: self._projection(arithmetic)}
+        return self._solutions[max(self._solutions)]
+
+    def _projection(self, arithmetic: Arithmetic) -> Array:
         y, count = self.values.coordinates(arithmetic)[0], len(self.cloud)
         sums = atom_moments(self.cloud.coordinates(arithmetic), y, self.exponents, arithmetic)
         basis, norms = self.kernel.route().basis(arithmetic)
@@ -76,13 +90,23 @@ class _Problem:
 
     @cached_property
     def _frame(self) -> tuple[Array, Array]:
+        """The center and the radii of a box around the cloud."""
         low, high = self.cloud.bounds
-        return low / 2 + high / 2, high / 2 - low / 2
+        used = np.isin(np.arange(len(self.exponents)), self._standard)[:, None]
+        # On a variety a shift may bring in other monomials than those of the other precisions.
+        if translate(1.0 * used, self.exponents, np.ones(len(low)))[~used].any():
+            low, high = np.minimum(low, -high), np.maximum(high, -low)
+        return low / 2 + high / 2, np.where(high > low, high / 2 - low / 2, 1)
+
+    @cached_property
+    def _standard(self) -> Array:
+        """The places of the monomials that are a basis on the cloud."""
+        return positions(standard_exponents(self.kernel))
 
     def _design(self, points: Points, rows: slice, floats: Floats) -> Array:
         center, radius = self._frame
         scaled = points.offsets(center, rows) / radius[:, None]
-        return floats.array(monomial_values(scaled, self.exponents, Floats()))
+        return floats.array(monomial_values(scaled, self.exponents[self._standard], Floats()))
 
     def _chunks(self, points: Points) -> list[slice]:
         size = len(self.exponents)
@@ -90,26 +114,26 @@ class _Problem:
 
     def _by_qr(self, floats: Floats) -> Array:
         """As columns: the coefficients, those on the bounding box, and the norm of the residual."""
-        size, (center, radius) = len(self.exponents), self._frame
+        size, (center, radius) = len(self._standard), self._frame
         factor: Any = np.zeros((size + 1, size + 1))
-        for rows in self._chunks(self.cloud):
+        for rows in track(self._chunks(self.cloud), "least squares"):
             block = [self._design(self.cloud, rows, floats), self.values.coordinates(floats, rows)]
             factor = np.linalg.qr(np.hstack([factor.T, np.vstack(block)]).T, mode="r")
-        factor = floats.array(factor)
+        factor, boxed = floats.array(factor), np.zeros((len(self.exponents), 1))
         if not (np.isfinite(factor).all() and np.diag(factor)[:-1].all()):
-            return np.full((size, 3), np.nan)
-        boxed = np.linalg.solve(factor[:-1, :-1], factor[:-1, -1:])
+            return np.full((len(boxed), 3), np.nan)
+        boxed[self._standard] = np.linalg.solve(factor[:-1, :-1], factor[:-1, -1:])
         unscaled = floats.array(boxed) / np.prod(radius**self.exponents, axis=1)[:, None]
-        residual = np.abs(factor[-1, -1]) * np.eye(size, 1)
+        residual = np.abs(factor[-1, -1]) * np.eye(len(boxed), 1)
         return np.hstack([translate(unscaled, self.exponents, -center), boxed, residual])
 
     @cached_property
     def _in_floats(self) -> tuple[Array, Array] | None:
         """`results` and the coefficients on the bounding box, if floats are enough."""
-        if self.kernel.rank < len(self.exponents):
-            return None
         table, accurate = checked_columns(self._by_qr)
-        return (np.append(table[:, 0], table[0, 2] ** 2), table[:, 1]) if accurate.all() else None
+        if not accurate.all():
+            return None
+        return np.append(table[:, 0], table[0, 2] ** 2), table[self._standard, 1]
 
     def at(self, points: Points, precision: Precision) -> Array:
         """The fitted polynomial at `points`, accurate in norm."""

@@ -74,20 +74,28 @@ def concentration_bound(
     return Concentration(max(t, math.sqrt(t)), degree, size, chance, peak, kernel.rank, "estimated")
 
 
+def _highest_degree(dim: int) -> int:
+    degrees = range(1, MAX_CHOSEN_DEGREE + 1)
+    return max((n for n in degrees if monomial_count(dim, n) <= MAX_CHOSEN_MONOMIALS), default=1)
+
+
 def largest_degree(
     measure: Any, tolerance: Any, count: int | None = None, failure: Any = 0.05
 ) -> int:
-    """The largest n, up to 40, whose `concentration_bound` is within `tolerance`; 0 if none is.
+    """The largest n whose `concentration_bound` is within `tolerance`; 0 if none is.
+
+    The search stops at degree 40 or 500 monomials.
 
     >>> import cdsym as cd
     >>> largest_degree(cd.Interval(), 0.6, 2000)
     4
     """
     source, allowed = as_measure(measure), probability(tolerance, "the tolerance")
-    for degree in range(1, MAX_CHOSEN_DEGREE + 1):
+    highest = _highest_degree(source.dim)
+    for degree in range(1, highest + 1):
         if concentration_bound(source, degree, count, failure).relative_error > allowed:
             return degree - 1
-    return MAX_CHOSEN_DEGREE
+    return highest
 
 
 def choose_degree(count: int, dim: int, decay: Any = 0) -> int:
@@ -102,9 +110,7 @@ def choose_degree(count: int, dim: int, decay: Any = 0) -> int:
     size = whole_number(count, "the sample size", 1, 10**300)
     dim = whole_number(dim, "the dimension", 1, MAX_DIMENSION)
     rate = as_float(require_above(decay, 0, "the decay", or_equal=True), "the decay")
-    highest = min(int(size ** (1 / (dim + 2 * rate + 2)) + 1e-9), MAX_CHOSEN_DEGREE)
-    degrees = range(1, highest + 1)
-    return max((n for n in degrees if monomial_count(dim, n) <= MAX_CHOSEN_MONOMIALS), default=1)
+    return min(int(size ** (1 / (dim + 2 * rate + 2)) + 1e-9), _highest_degree(dim))
 
 
 def degree_for(measure: Measure, dim: int, degree: int | None, decay: Any = 0) -> int:

@@ -1,17 +1,19 @@
 """Classical statistics that are values of p_n."""
 
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
-from cdsym.arithmetic import Arithmetic, Array, Floats, Precision, as_vector, deliver
-from cdsym.arithmetic.floats import checked_columns
+from cdsym.arithmetic import Arithmetic, Array, Precision, as_vector, deliver
 from cdsym.christoffel import CDKernel
+from cdsym.clouds.bases import standard_exponents
 from cdsym.clouds.inputs import as_cloud
 from cdsym.clouds.results import infinities, mapped, one_or_all, precision_for, with_guard_digits
-from cdsym.errors import InputError
-from cdsym.measures import Points, as_points
+from cdsym.clouds.whitening import float_distances
+from cdsym.errors import FloatRangeError, InputError
+from cdsym.measures import Empirical, Points, as_points
 from cdsym.measures.base import require_above
 from cdsym.progress import track
 
@@ -19,37 +21,20 @@ from cdsym.progress import track
 _HIGH_LEVERAGE = 0.9
 
 
-def _independent_columns(cloud: Points, count: int) -> Array:
-    """`count` columns that determine the others."""
-    if count == cloud.dim:
-        return np.arange(count)
-    from scipy.linalg import qr
-
-    scales = Floats().array(cloud.scales)
-    offsets = cloud.offsets(cloud.floats[0]).T / np.where(scales > 0, scales, 1)
-    return np.sort(qr(offsets - offsets.mean(axis=0), mode="r", pivoting=True)[1][:count])
+def _columns_of(points: Points, columns: Array) -> Points:
+    return Points(points.values()[:, columns], points.bits[columns], points.in_floats)
 
 
-def _columns_of(points: Points, columns: Array, rows: Any = slice(None)) -> Points:
-    return Points(points.values(rows)[:, columns], points.bits[columns], points.in_floats)
-
-
-def _whitened(cloud: Points, at: Points, columns: Array) -> tuple[Array, Array]:
-    """The points `at` in coordinates of mean 0 and covariance I, and which are accurate."""
-    center = cloud.floats.mean(axis=0)
-    offsets, targets = (points.offsets(center)[columns] for points in (cloud, at))
-
-    def compute(floats: Floats) -> Array:
-        moved = floats.array(offsets)
-        mean = moved.mean(axis=1, keepdims=True)
-        factor = np.linalg.qr((moved - mean).T, mode="r") / np.sqrt(len(cloud))
-        factor = floats.array(factor * np.sign(np.diag(factor))[:, None])
-        try:
-            return np.asarray(np.linalg.inv(factor).T @ (floats.array(targets) - mean))
-        except np.linalg.LinAlgError:
-            return np.full(targets.shape, np.nan)
-
-    return checked_columns(compute)
+def _float_distances(kernel: CDKernel, at: Points, columns: Array, wanted: Array) -> Array:
+    """The `wanted` distances as far as floats give them; NaN elsewhere."""
+    assert isinstance(kernel.measure, Empirical)
+    distances = float_distances(kernel.measure, at, columns)
+    if (missed := wanted & np.isnan(distances)).any():
+        with suppress(FloatRangeError):
+            # From p_1 = 2 on, the root makes up for what the subtraction loses.
+            diagonal = kernel.diagonal(at.take(missed))
+            distances[missed] = np.sqrt(np.where(diagonal >= 2, diagonal - 1, np.nan))
+    return distances[wanted]
 
 
 def mahalanobis(points: Any, x: Any = None, precision: object = None) -> Any:
@@ -70,11 +55,10 @@ def mahalanobis(points: Any, x: Any = None, precision: object = None) -> Any:
         distances[pending] = deliver(chosen, lambda arithmetic: arithmetic.zeros(1))
         return one_or_all(distances, single)
     if chosen != "exact":
-        columns = _independent_columns(cloud, kernel.rank - 1)
+        columns = np.flatnonzero(standard_exponents(kernel).any(axis=0))
     if chosen == "float":
-        whitened, accurate = _whitened(cloud, at, columns)
-        distances[pending & accurate] = np.linalg.norm(whitened[:, pending & accurate], axis=0)
-        pending &= ~accurate
+        distances[pending] = _float_distances(kernel, at, columns, pending)
+        pending = np.isnan(distances)
     if pending.any():
         import sympy
 

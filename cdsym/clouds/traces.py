@@ -100,9 +100,12 @@ def exponential_transform(moments: Any) -> Array:
     array([[1., 0.],
            [0., 0.]])
     """
-    given = np.array(moments.tolist() if hasattr(moments, "tolist") else moments, dtype=complex)
-    if given.ndim != 2 or given.shape[0] != given.shape[1]:
-        raise InputError(f"the moments must form a square matrix, not one of shape {given.shape}")
+    try:
+        given = np.array(moments.tolist() if hasattr(moments, "tolist") else moments, complex)
+    except (TypeError, ValueError):
+        given = np.empty(0)
+    if given.ndim != 2 or given.shape[0] != given.shape[1] or not np.isfinite(given).all():
+        raise InputError(f"the moments must form a square matrix of numbers; got {moments!r:.60}")
     size = len(given) + 1
     a, series = np.pad(given, (1, 0)), np.zeros((size, size), dtype=complex)
     series[0, 0] = 1

@@ -3,6 +3,7 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 import pytest
+import scipy.linalg
 import sympy
 from oracles import PRECISIONS, assert_agrees, circle_points, cloud_diagonal, exponents
 
@@ -68,6 +69,11 @@ def test_a_mixing_map_has_a_density_and_no_atom():
     np.testing.assert_allclose(spectrum.density(angles), 3 / (5 - 4 * np.cos(angles)), rtol=0.1)
 
 
+def test_a_short_trajectory_leaves_its_atoms_undetermined():
+    assert clouds.koopman_spectrum(np.cos(np.arange(100))).evidence == "undetermined"
+    assert clouds.koopman_spectrum(np.cos(np.arange(1000))).evidence == "estimated"
+
+
 def test_atoms_at_zero_and_pi_and_a_light_one():
     k = np.arange(50_000)
     spectrum = clouds.koopman_spectrum(3 + 2 * (-1) ** k + 0.3 * np.exp(-2j * k))
@@ -112,6 +118,13 @@ def test_removing_and_adding_points_equals_a_refit(added):
     assert products.mean() == pytest.approx(0.15, rel=1e-8)
 
 
+def test_more_atoms_than_polynomials_and_a_far_one():
+    cloud = np.random.default_rng(2).normal(size=(100, 2))
+    cloud[-1] = 300, -200
+    updated = clouds.add_point_masses(cd.CDKernel(cloud[:50], 4), cloud[50:], 1 / 50)
+    np.testing.assert_allclose(updated.diagonal(cloud), cloud_diagonal(cloud, 4, cloud), rtol=1e-8)
+
+
 def test_atoms_on_and_off_a_circle():
     kernel = cd.CDKernel(cd.Circle(), 2)
     on = clouds.add_point_masses(kernel, (1, 0), 1, normalize=False)
@@ -133,6 +146,16 @@ def test_bounds_under_a_weight_are_its_values_at_the_gauss_nodes(precision):
     )
     assert_agrees(bounds.upper, "1 + sqrt(3/5)", precision)
     assert_agrees(bounds.lower, "1 - sqrt(3/5)", precision)
+
+
+def test_bounds_for_clouds_against_a_generalised_eigenproblem():
+    cloud = np.random.default_rng(3).normal(size=(3000, 2))
+    design = np.prod(cloud[:, None, :] ** np.array(exponents(2, 3)), axis=2)
+    ratios = scipy.linalg.eigvalsh(design[:500].T @ design[:500] / 500, design.T @ design / 3000)
+    bounds = clouds.perturbation_bounds(cloud, cloud[:500], 3)
+    np.testing.assert_allclose([bounds.lower, bounds.upper], ratios[[0, -1]], rtol=1e-8)
+    circle = circle_points(200)
+    assert clouds.perturbation_bounds(circle, np.vstack([circle, (0, 0)]), 2).upper == np.inf
 
 
 def test_bounds_hold_for_moved_points():
@@ -183,6 +206,14 @@ def test_a_cardioid_among_scattered_and_embedded_outliers():
     assert found.contains(image(0.93 * rim)).all() and not found.contains(image(1.08 * rim)).any()
 
 
+def test_a_long_ellipse():
+    frame = np.array([[60, 80], [-0.8, 0.6]])
+    found = clouds.extract_cloud(np.vstack([(0, 2), cd.Disk().sample(5000, seed=0)]) @ frame + 500)
+    assert found.outliers.tolist() == [0] and found.area == pytest.approx(100 * np.pi, rel=0.02)
+    rim = circle_points(30) @ frame
+    assert found.contains(500 + 0.95 * rim).all() and not found.contains(500 + 1.05 * rim).any()
+
+
 def test_points_on_a_segment_enclose_nothing():
     with pytest.raises(cd.UndecidedError, match="no area"):
         clouds.extract_cloud(np.linspace(0, 1 + 1j, 3000))
@@ -194,6 +225,10 @@ def test_points_on_a_segment_enclose_nothing():
         (lambda: clouds.recover_function(sign_moments(2), 3, BOUNDS), "is missing"),
         (lambda: clouds.recover_function(sign_moments(2), 2, BOUNDS[:1]), "one pair of bounds"),
         (lambda: clouds.recover_function(sign_moments(2), 2, BOUNDS)(2), "outside the bounds"),
+        (lambda: clouds.recover_function(sign_moments(2), 2, [(-1, 1), (0, 1)]), "coordinate 2"),
+        (lambda: clouds.recover_function([(0, 0), (1, 5)], 2, BOUNDS), "coordinate 2"),
+        (lambda: clouds.exponential_transform([[1, 2], [3]]), "square matrix"),
+        (lambda: clouds.koopman_spectrum([[1, 2], [3]]), "observations"),
         (lambda: clouds.koopman_spectrum(np.zeros(10)), "not all may be zero"),
         (lambda: clouds.koopman_spectrum(np.ones((10, 3))), "flat sequence"),
         (lambda: clouds.koopman_spectrum(np.ones(10), 10), "below the number"),

@@ -5,7 +5,7 @@ import mpmath
 import numpy as np
 import pytest
 import sympy
-from oracles import PRECISIONS, assert_agrees, circle_points, cloud_diagonal, shared_file
+from oracles import PRECISIONS, assert_agrees, circle_points, cloud_diagonal, exponents, shared_file
 
 import cdsym as cd
 from cdsym import clouds
@@ -29,9 +29,9 @@ def test_four_points_by_hand(precision):
     assert_agrees(fit.variance(3), "(19/28) * (9/28)", precision)
 
 
-@pytest.mark.parametrize("shift", [0, 1e9])
-def test_mahalanobis_on_a_thin_cloud(shift):
-    cloud = np.random.default_rng(0).normal(size=(200, 2)) @ [[1, 1], [0, 1e-4]] + shift
+@pytest.mark.parametrize(("width", "shift"), [(1, 0), (1e-4, 0), (1e-4, 1e9), (1e-10, 0)])
+def test_mahalanobis_on_a_thin_cloud(width, shift):
+    cloud = np.random.default_rng(0).normal(size=(200, 2)) @ [[1, 1], [0, width]] + shift
     at = np.vstack([cloud[:5], cloud.mean(axis=0)])
     rows, targets = (sympy.Matrix(a).applyfunc(sympy.Rational) for a in (cloud, at))
     mean = sympy.ones(1, 200) * rows / 200
@@ -102,6 +102,19 @@ def test_a_fit_on_a_circle_predicts_only_there():
     assert (fit.rank, fit((0.6, 0.8))) == (5, pytest.approx(0.64))
     with pytest.raises(cd.InputError, match="off the variety"):
         fit((0, 0))
+
+
+@pytest.mark.parametrize("shape", ["sphere", "binary"])
+def test_a_large_fit_on_a_variety_against_lapack(shape):
+    random = np.random.default_rng(6)
+    cloud, values = cd.Sphere().sample(3000, seed=0), random.normal(size=3000)
+    if shape == "binary":
+        cloud[:, 1], cloud[:, 2] = cloud[:, 1] > 0, 5
+    fit = clouds.least_squares(cloud, values, 3)
+    design = np.prod(cloud[:, None, :] ** np.array(fit.exponents), axis=2)
+    expected = design @ np.linalg.lstsq(design, values, rcond=1e-10)[0]
+    np.testing.assert_allclose([fit(cloud), design @ fit.coefficients], [expected] * 2, atol=1e-9)
+    assert fit.residual_sum_of_squares == pytest.approx(((expected - values) ** 2).sum(), rel=1e-9)
 
 
 def test_predictive_variance_by_simulation():
@@ -202,6 +215,21 @@ def test_smoothed_earthquakes_have_mass_one():
     grid = on_sphere(np.repeat(heights, 24), np.tile(np.arange(24) * np.pi / 12, 12))
     values = clouds.smoothed_density(on_sphere(np.sin(table[:, 0]), table[:, 1]), grid, cd.Sphere())
     assert values.min() > 0 and values @ np.repeat(weights, 24) * np.pi / 12 == pytest.approx(1)
+
+
+@pytest.mark.parametrize("width", [1, 1e-10])
+def test_the_local_density_against_rational_moments(width):
+    cloud = np.random.default_rng(7).normal(size=(30, 2)) @ [[1, 1], [0, width]]
+    rows, powers = sympy.Matrix(cloud).applyfunc(sympy.Rational), exponents(2, 3)
+    design = sympy.Matrix([[x**a * y**b for a, b in powers] for x, y in rows.tolist()])
+
+    def mean(middle, k):
+        return ((middle + sympy.S.Half) ** (k + 1) - (middle - sympy.S.Half) ** (k + 1)) / (k + 1)
+
+    means = sympy.Matrix([mean(rows[0, 0], a) * mean(rows[0, 1], b) for a, b in powers])
+    solved = (design.T * design / 30).to_DM().lu_solve(means.to_DM()).to_Matrix()
+    found = clouds.local_density(cloud, cloud[0], 1, 3)
+    assert found == pytest.approx(float(1 / means.dot(solved)), rel=1e-8, abs=0)
 
 
 def test_the_local_density_needs_no_domain():
