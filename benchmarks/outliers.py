@@ -34,17 +34,14 @@ def tables(paths):
 
 
 def bundled_sets(random):
-    """Each class in turn is thinned to 4% of the rest; digits are one class against the others."""
-    for name in ("iris", "wine", "breast_cancer"):
+    """Each class in turn is thinned to a few rows among the rest, or kept with a few others."""
+    for name, draws in (("iris", 3), ("wine", 3), ("breast_cancer", 3), ("digits", 1)):
         cloud, classes = getattr(datasets, f"load_{name}")(return_X_y=True)
-        for rare in range(1 if name == "breast_cancer" else 3):
-            rest = cloud[classes != rare]
-            few = random.permutation(cloud[classes == rare])[: len(rest) // 25]
-            yield f"{name}, class {rare} rare", labelled(rest, few)
-    cloud, classes = datasets.load_digits(return_X_y=True)
-    for digit in (1, 8):
-        others = random.permutation(cloud[classes != digit])[:10]
-        yield f"digit {digit} among others", labelled(cloud[classes == digit], others)
+        groups = [classes == k for k in np.unique(classes)] * draws
+        kinds = {"one class rare": [~group for group in groups], "one class common": groups}
+        for kind, commons in list(kinds.items())[: 1 if name == "breast_cancer" else 2]:
+            few = [random.permutation(cloud[~rows])[: max(4, rows.sum() // 25)] for rows in commons]
+            yield f"{name}, {kind}", *map(labelled, (cloud[rows] for rows in commons), few)
 
 
 def synthetic_sets(random):
@@ -74,20 +71,31 @@ def synthetic_sets(random):
     yield "one bad cell", labelled(normal(size=(1000, 100)), spikes)
     factors = normal(size=(60, 5)) @ normal(size=(5, 300)) + normal(size=(60, 300))
     yield "more columns than rows", labelled(factors, normal(0, 2.4, (4, 300)))
+    groups = normal(size=(1000, 6)) + 5 * (-1) ** np.arange(1000)[:, None]
+    yield "between two groups", labelled(groups, normal(0, 0.5, (30, 6)))
+    moons = labelled(cd.clouds.shape("moons", 1500, 0), random.uniform(-1, 1, (30, 2)) * [1.7, 1])
+    yield "scattered over two moons", moons
     yield "counts", labelled(random.poisson(0.5, (2000, 12)), random.poisson(1.5, (40, 12)))
+
+
+def areas(cloud, known, seeds):
+    """The ROC-AUC of cdsym, of the forest and of the Mahalanobis distance."""
+    forest = np.mean([roc_auc_score(known, forest_scores(cloud, seed)) for seed in seeds])
+    # Where all distances are equal, rounding must not rank them.
+    distances = cd.clouds.mahalanobis(cloud).round(6)
+    return roc_auc_score(known, cd.outlier_scores(cloud)), forest, roc_auc_score(known, distances)
 
 
 def print_quality(title, sets):
     print(f"\n| {title} | Size | cdsym | IsolationForest | Mahalanobis |\n|---|---|---|---|---|")
     rows = []
-    for name, (cloud, known) in sets:
-        forest = np.mean([roc_auc_score(known, forest_scores(cloud, seed)) for seed in range(5)])
-        # Where all distances are equal, rounding must not rank them.
-        distances = cd.clouds.mahalanobis(cloud).round(6)
-        ours, baseline = (roc_auc_score(known, s) for s in (cd.outlier_scores(cloud), distances))
-        rows.append((ours, forest, baseline))
+    for name, *draws in sets:
+        # Several draws average over the forest's seed by themselves.
+        seeds = range(5 if len(draws) == 1 else 1)
+        rows.append(np.mean([areas(cloud, known, seeds) for cloud, known in draws], axis=0))
+        cloud = draws[0][0]
         size = f"{len(cloud):,} × {cloud.shape[1]}"
-        print(f"| {name} | {size} | {ours:.3f} | {forest:.3f} | {baseline:.3f} |", flush=True)
+        print(f"| {name} | {size} | {' | '.join(f'{area:.3f}' for area in rows[-1])} |", flush=True)
     print("| **mean** | | {:.3f} | {:.3f} | {:.3f} |".format(*np.mean(rows, axis=0)))
 
 
@@ -100,10 +108,10 @@ def print_false_alarms(random):
     print(f"\n| False alarms at 0.05 | {' | '.join(laws)} |\n|---|---|---|---|")
     for count, dim in [(60, 200), (100, 3), (400, 8), (2000, 2), (20_000, 6)]:
         rates = np.zeros(len(laws))
-        for _ in range(20):
+        for _ in range(10):
             for k, law in enumerate(laws.values()):
                 found = cd.clouds.find_outliers(law(size=(count, dim)))
-                rates[k] += (found.score(law(size=(2000, dim))) > found.threshold).mean() / 20
+                rates[k] += (found.score(law(size=(2000, dim))) > found.threshold).mean() / 10
         print(f"| {count:,} × {dim} | {' | '.join(f'{rate:.3f}' for rate in rates)} |", flush=True)
 
 

@@ -13,7 +13,7 @@ from cdsym.arithmetic import Array, Floats, as_vector, choose_precision
 from cdsym.clouds.columns import LINEAR_RANGE, Scaling
 from cdsym.clouds.ensemble import SUSPECT_WEIGHT, Ensemble
 from cdsym.clouds.inputs import as_seed, float_points, probability
-from cdsym.clouds.views import RANK_TOLERANCE, choose_views
+from cdsym.clouds.views import RANK_TOLERANCE, cell_count, choose_views
 from cdsym.errors import InputError
 from cdsym.limits import check_size, whole_number
 from cdsym.measures import Points
@@ -27,6 +27,7 @@ MAX_CALIBRATION_ROWS = 1_000_000
 MAX_OUTLIER_DEGREE = 10
 MAX_PRECISE_ROWS = 20_000
 
+_FITTED_ENTRIES = 1 << 17
 _FOLDS = 10
 _CHUNK_ROWS = 2_048
 
@@ -51,17 +52,25 @@ def _fitter(cloud: Points, degree: int | None, seed: int) -> Callable[[Array], E
     noise = Floats().array(cloud.relative_uncertainty)
 
     # The folds of a calibration must use the views of the whole fit, or their scores would differ.
-    choose = partial(choose_views, min(len(cloud), MAX_FITTED_ROWS), degree, seed)
+    count = _fitted_count(cloud)
+    choose = partial(choose_views, count, degree, seed)
 
     def fit(sample: Array) -> Ensemble:
-        return Ensemble.fit(sample, Scaling.of(sample, cloud.bounds, noise), choose)
+        scaling = Scaling.of(sample, cloud.bounds, noise)
+        return Ensemble.fit(sample, scaling, choose, cell_count(count))
 
     return fit
 
 
-def _fitted_rows(count: int, seed: int) -> Array:
+def _fitted_count(cloud: Points) -> int:
+    """A wide table has many views, whose errors average out, so fewer rows do."""
+    rows = min(max(_FITTED_ENTRIES // cloud.dim, MAX_FITTED_ROWS // 4), MAX_FITTED_ROWS)
+    return min(len(cloud), rows)
+
+
+def _fitted_rows(cloud: Points, seed: int) -> Array:
     random = np.random.default_rng(as_seed(seed))
-    return np.sort(random.choice(count, min(count, MAX_FITTED_ROWS), replace=False))
+    return np.sort(random.choice(len(cloud), _fitted_count(cloud), replace=False))
 
 
 def outlier_scores(
@@ -69,10 +78,10 @@ def outlier_scores(
 ) -> Any:
     """One score for each point: about 1 or less for a typical one, and larger for an outlier.
 
-    The score is a mean of p_n(x)/rank over groups of up to five columns. The columns are scaled
-    by their median and spread with their tails compressed, and suspect rows are weighted down so
-    that they cannot mask themselves. `find_outliers` returns the same scores with a threshold
-    and with every choice that was made.
+    The score is a mean of p_n(x)/rank over groups of columns, for the cloud and for its points
+    relative to a few centers. The columns are scaled by their median and spread with their tails
+    compressed, and suspect rows are weighted down so that they cannot mask themselves.
+    `find_outliers` returns the same scores with a threshold and with every choice that was made.
 
     >>> cloud = np.random.default_rng(0).normal(size=(500, 3))
     >>> cloud[7] = 4, -4, 4
@@ -80,7 +89,7 @@ def outlier_scores(
     7
     """
     cloud = float_points(points)
-    sample = cloud.float_rows(_fitted_rows(len(cloud), seed))
+    sample = cloud.float_rows(_fitted_rows(cloud, seed))
     return _scores(_fitter(cloud, degree, seed)(sample), cloud, precision)
 
 
@@ -89,7 +98,8 @@ class Outliers(Record):
     """The `scores` of a cloud, the rows (`outliers`, from 0) above `threshold`, and the method.
 
     A new point from the law of the cloud exceeds the threshold with probability about
-    `false_alarm`, or less. `views` lists the columns, degree, rank and share of each kernel.
+    `false_alarm`, or less. `views` lists the columns, degree, rank and share of each kernel, and
+    whether it is local: fitted to each point minus the nearest of `cells`.
     """
 
     scores: Array
@@ -137,6 +147,11 @@ class Outliers(Record):
         return axes.figure
 
     @property
+    def cells(self) -> Array:
+        """The centers of the cells, in the coordinates of `transform`."""
+        return self._ensemble.centers
+
+    @property
     def weights(self) -> Array:
         """The weight of each fitted row, in the order of the cloud."""
         return self._ensemble.weights
@@ -152,9 +167,11 @@ def _out_of_fold(fit: Callable[[Array], Ensemble], sample: Array, seed: int) -> 
 def _steps(ensemble: Ensemble, count: int, suspects: int) -> list[str]:
     """What was done to the data, in words."""
     fitted, constants = len(ensemble.sample), int((ensemble.scaling.spread == 0).sum())
-    shapes = [(len(f.view.columns), f.view.degree) for f in ensemble.views]
+    shapes = [(len(f.view.columns), f.view.degree, f.view.local) for f in ensemble.views]
+    around = f" around the nearest of {len(ensemble.centers)} center(s)"
     kernels = [
-        f"{shapes.count(s)} of degree {s[1]} on {s[0]} column(s)" for s in dict.fromkeys(shapes)
+        f"{shapes.count(s)} of degree {s[1]} on {s[0]} column(s){around * s[2]}"
+        for s in dict.fromkeys(shapes)
     ]
     singular = sum(len(f.relations) > 0 for f in ensemble.views)
     steps = [
@@ -187,7 +204,7 @@ def find_outliers(
     count, needed = len(cloud), math.ceil(1 / rate - 1 - 1e-9)
     if count < 2:
         raise InputError("a threshold needs at least 2 rows; got 1 sample")
-    rows, fit = _fitted_rows(count, seed), _fitter(cloud, degree, seed)
+    rows, fit = _fitted_rows(cloud, seed), _fitter(cloud, degree, seed)
     ensemble = fit(cloud.float_rows(rows))
     scores = _scores(ensemble, cloud, "float")
     if count - len(rows) >= min(20 * needed, max(needed, len(rows))):
@@ -210,6 +227,7 @@ def find_outliers(
             "degree": fitted.view.degree,
             "rank": len(fitted.kept),
             "share": fitted.view.share,
+            "local": fitted.view.local,
         }
         for fitted in ensemble.views
     ]

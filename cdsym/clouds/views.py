@@ -12,35 +12,45 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cdsym.arithmetic import Arithmetic, Array, Floats
+from cdsym.arithmetic.floats import column_squares
 from cdsym.limits import check_size
 from cdsym.polynomials import monomial_count
 
 # A monomial that the others match to this relative norm on the rows is a relation, such as x² = x.
 RANK_TOLERANCE = 1e-6
-# A point that misses a relation by this much, at the monomial's scale, is off the variety.
-RELATION_TOLERANCE = 1e-3
+# A point is off the variety if it misses a relation this many times more than any fitted row,
+# but within these bounds, at the monomial's scale.
+_MISS_MARGIN = 100
+_MISS_BOUNDS = 1e-7, 1e-3
 MAX_VIEW_MONOMIALS = 1_001
 
 _WIDEST = 5
-_WIDEST_LINEAR = 100
 _LEAST_VIEWS = 24
 _HIGHEST_DEGREE = 6
 _MOST_MONOMIALS = 36
-_ROWS_PER_LINEAR_COLUMN = 10
-_LINEAR_SHARE = 0.25
+_WIDEST_LOCAL = 30
+_LEAST_LOCAL_VIEWS = 4
+_ROWS_PER_LOCAL_COLUMN = 10
+_LOCAL_SHARE = 0.5
+_MOST_CELLS = 8
+_ROWS_PER_CELL = 30
 
 
 @dataclass(frozen=True)
 class View:
-    """The polynomials of `degree` in some `columns`, and their `share` in the score."""
+    """The polynomials of `degree` in some `columns`, and their `share` in the score.
+
+    A `local` view sees each point relative to the center of its cell.
+    """
 
     columns: Array
     degree: int
     share: float
+    local: bool = False
 
     def monomials(self, coordinates: Array, arithmetic: Arithmetic) -> Array:
         """The graded monomials (rows) at points, from one row of `coordinates` per column."""
-        own, width = coordinates[self.columns], len(self.columns)
+        own, width = arithmetic.array(coordinates[self.columns]), len(self.columns)
         values = np.empty((monomial_count(width, self.degree), own.shape[1]), own.dtype)
         values[0], values[1 : width + 1] = arithmetic.number(1), own
         end = width + 1
@@ -79,19 +89,27 @@ def choose_views(count: int, degree: int | None, seed: int, dim: int) -> list[Vi
         degree = degree if count >= 9 else 1
     check_size(monomial_count(width, degree), MAX_VIEW_MONOMIALS, "the number of monomials")
     narrow = _groups(dim, width, _LEAST_VIEWS, random)
-    # A linear relation among many columns shows in no narrow view.
-    span = min(dim, count // _ROWS_PER_LINEAR_COLUMN, _WIDEST_LINEAR)
-    wide = _groups(dim, span, 4, random) if span > width else []
-    rest = 1 - _LINEAR_SHARE if wide else 1
+    # Wider views of degree 1 also see the linear relations that no narrow view holds.
+    span = max(width, min(dim, count // _ROWS_PER_LOCAL_COLUMN, _WIDEST_LOCAL))
+    wide = _groups(dim, span, _LEAST_LOCAL_VIEWS, random) if cell_count(count) else []
+    rest = 1 - _LOCAL_SHARE if wide else 1
     return [
         *(View(columns, degree, rest / len(narrow)) for columns in narrow),
-        *(View(columns, 1, _LINEAR_SHARE / len(wide)) for columns in wide),
+        *(View(columns, 1, _LOCAL_SHARE / len(wide), local=True) for columns in wide),
     ]
+
+
+def cell_count(count: int) -> int:
+    """How many cells `count` rows can fill."""
+    return min(max(count // _ROWS_PER_CELL, 2), _MOST_CELLS) if count >= _ROWS_PER_CELL else 0
 
 
 @dataclass(frozen=True)
 class FittedView:
-    """`basis` and `relations` hold coefficients (rows); the basis uses the `kept` monomials."""
+    """`basis` and `relations` hold coefficients (rows); the basis uses the `kept` monomials.
+
+    The relations are scaled so that a point may miss them by 1.
+    """
 
     view: View
     kept: Array
@@ -101,7 +119,7 @@ class FittedView:
     def on_variety(self, monomials: Array) -> Array:
         """Which points satisfy the relations."""
         misses = np.abs(self.relations @ monomials).max(axis=0, initial=0)
-        return np.asarray(misses <= RELATION_TOLERANCE)
+        return np.asarray(misses <= 1)
 
     def christoffel(self, coordinates: Array) -> Array:
         """Λ_n at points; zero off the variety."""
@@ -116,7 +134,7 @@ class FittedView:
 
 def reciprocal_squares(values: Array) -> Array:
     """Λ_n from the values of an orthonormal basis (rows)."""
-    return np.asarray(1 / np.einsum("ij,ij->j", values, values))
+    return np.asarray(1 / column_squares(values))
 
 
 def fit_view(view: View, coordinates: Array) -> tuple[FittedView, Array]:
@@ -137,7 +155,11 @@ def fit_view(view: View, coordinates: Array) -> tuple[FittedView, Array]:
     basis, relations = np.zeros((rank, len(gram))), np.eye(len(gram))[dropped]
     basis[:, kept] = inverse
     relations[:, kept] = -factor[rank:, :rank] @ inverse
-    fitted = FittedView(view, kept, basis / norms, relations / norms)
+    relations /= norms
+    misses = np.abs(relations @ monomials).max(axis=1, keepdims=True)
+    fitted = FittedView(
+        view, kept, basis / norms, relations / (_MISS_MARGIN * misses).clip(*_MISS_BOUNDS)
+    )
     return fitted, fitted.basis @ monomials
 
 

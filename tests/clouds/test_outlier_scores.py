@@ -6,7 +6,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from oracles import shared_file
+from oracles import circle_points, shared_file
 
 import cdsym as cd
 from cdsym import clouds
@@ -52,6 +52,7 @@ PLANE = normal(1030, 3) @ [[1, 0, 1], [0, 1, 1], [0, 0, 0.01]]
         (normal(500, 2), np.array([(1e300, 0), (0, -1e308), (6, 6)])),
         (np.zeros((200, 4)), np.eye(4)),
         (np.arange(4.0)[:, None], np.array([[100]])),
+        (normal(120, 6) + 5 * (-1) ** np.arange(120)[:, None], 0.5 * normal(4, 6, seed=1)),
     ],
     ids=[
         "cluster",
@@ -62,6 +63,7 @@ PLANE = normal(1030, 3) @ [[1, 0, 1], [0, 1, 1], [0, 0, 0.01]]
         "huge",
         "identical",
         "tiny",
+        "between-groups",
     ],
 )
 def test_kinds_of_outlier(ordinary, outliers):
@@ -76,8 +78,9 @@ def test_the_record_tells_all_that_was_done(cloud):
     z = (cloud - found.center)[:, varies] / found.spread[varies]
     z = np.where(abs(z) > 2, np.sign(z) * (2 + 2 * np.arcsinh(abs(z) / 2 - 1)), z)
     names, total = np.array(found.variables)[varies], 0
+    nearest = found.cells[np.linalg.norm(z[:, None] - found.cells, axis=2).argmin(axis=1)]
     for view in found.views:
-        own = z[:, np.isin(names, view["columns"])]
+        own = (z - nearest * view["local"])[:, np.isin(names, view["columns"])]
         kernel = cd.CDKernel(cd.Empirical(own, found.weights), view["degree"])
         capped = 1 / (kernel.christoffel(own) + 1e-3 * found.weights.max())
         assert view["rank"] == kernel.rank
@@ -87,6 +90,14 @@ def test_the_record_tells_all_that_was_done(cloud):
     np.testing.assert_array_equal(found.scores, cd.outlier_scores(cloud))
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(found)).score(cloud), found.scores)
     assert json.loads(json.dumps(found.as_dict()))["evidence"] == "estimated"
+
+
+@pytest.mark.parametrize("name", ["moons", "spiral", "T"])
+def test_the_tips_of_a_shape_are_ordinary_and_its_gaps_are_not(name):
+    cloud, around = clouds.shape(name, 1500, seed=3), np.random.default_rng(4).random((300, 2))
+    around = cloud.min(axis=0) + around * np.ptp(cloud, axis=0)
+    gaps = around[np.linalg.norm(around[:, None] - cloud, axis=2).min(axis=1) > 0.15][:15]
+    assert auc(cd.outlier_scores(np.vstack([cloud, gaps])), np.arange(1515) >= 1500) > 0.95
 
 
 def test_units_and_the_order_of_rows_do_not_matter():
@@ -103,9 +114,9 @@ def test_scores_in_other_precisions(precision):
 
 def test_a_broken_constant_or_copy_is_an_outlier():
     found = clouds.find_outliers(awkward(500, 3))
-    rows = np.array([[1, 1, 7, 0.5, 0.5, 0, 0]] * 3)
-    rows[1, 2], rows[2, 4] = 7.001, 0.4
-    assert (found.score(rows) > found.threshold).tolist() == [False, True, True]
+    rows = np.array([[1, 1, 7, 0.5, 0.5, 0, 0]] * 4)
+    rows[1, 2], rows[2, 4], rows[3, 4] = 7.001, 0.4, 0.50001
+    assert (found.score(rows) > found.threshold).tolist() == [False, True, True, True]
     assert found.constant_columns == ["x3"] and np.isfinite(found.score(rows)).all()
 
 
@@ -130,25 +141,32 @@ def test_equal_rows_are_ordinary(cloud):
     assert (cd.outlier_scores(cloud) == 1).all()
 
 
-def test_a_memory_mapped_cloud_is_not_loaded(tmp_path):
-    cloud = normal(400_000, 4)
+@pytest.mark.parametrize("score", [lambda cloud: cd.outlier_scores(cloud, 1), clouds.mahalanobis])
+def test_a_memory_mapped_cloud_is_not_loaded(tmp_path, score):
+    cloud = normal(200_000, 10)
     np.save(tmp_path / "cloud.npy", cloud)
-    expected = cd.outlier_scores(cloud, degree=1)
+    expected = score(cloud)
     tracemalloc.start()
-    scores = cd.outlier_scores(np.load(tmp_path / "cloud.npy", mmap_mode="r"), degree=1)
+    scores = score(np.load(tmp_path / "cloud.npy", mmap_mode="r"))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     np.testing.assert_array_equal(scores, expected)
-    assert peak < 0.7 * cloud.nbytes
+    assert peak < 0.6 * cloud.nbytes
 
 
-def test_a_dask_array_on_two_worker_processes():
+def test_dask_arrays_on_two_worker_processes():
     array, distributed = map(pytest.importorskip, ("dask.array", "distributed"))
-    cloud = awkward(12_000, 4)
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    cloud, circle = awkward(12_000, 4), circle_points(3000)
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(host="127.0.0.1", **options) as cluster, cluster.get_client():
-        scores = cd.outlier_scores(array.from_array(cloud, chunks=(2_500, 3)))
+        lazy = array.from_array(cloud, chunks=(2_500, 3))
+        scores, distances = cd.outlier_scores(lazy), clouds.mahalanobis(lazy)
+        variety = cd.equations(array.from_array(circle, chunks=(1_000, 2)))
     np.testing.assert_allclose(scores, cd.outlier_scores(cloud), rtol=1e-9)
+    np.testing.assert_allclose(distances, clouds.mahalanobis(cloud), rtol=1e-9)
+    expected, (generator,) = cd.equations(circle), variety.generators
+    assert variety.hilbert_function == expected.hilbert_function
+    assert np.array(generator.as_poly().coeffs(), float) == pytest.approx([1, 1, -1], rel=1e-12)
 
 
 def test_the_estimator_passes_the_checks_of_scikit_learn():
