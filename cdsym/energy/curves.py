@@ -65,7 +65,7 @@ def variance_curves(
     midpoints: bool = False,
     precision: object = None,
 ) -> VarianceCurves:
-    """The variances on n equidistant points to an axis: with both ends, or the `midpoints` of cells.
+    """The variances on n equidistant points to an axis: with both ends, or cells' `midpoints`.
 
     >>> import cdsym as cd
     >>> variance_curves(cd.kernels.Exponential("1/5"), cd.Interval(0, 1), blue=False).best_size
@@ -124,7 +124,7 @@ def atom_threshold(
     between: Any = ("1/20", 2),
     precision: object = None,
 ) -> Any:
-    """The least scale at which the optimum of `family(scale)` on an interval has only `atoms` atoms.
+    """The least scale at which the optimum of `family(scale)` on an interval has `atoms` atoms.
 
     Bisection brackets it within `between`, in units of the interval's length. Below it an atom is
     born at the middle, where P − E has a root, or the middle atom splits, where P″ has one.

@@ -27,7 +27,7 @@ from cdsym.energy.finite import bordered
 from cdsym.energy.finite.candidates import Candidates
 from cdsym.energy.finite.convexity import require_convex
 from cdsym.energy.integration.functionals import settle
-from cdsym.energy.integration.pairs import Effort, pairing, potentials
+from cdsym.energy.integration.pairs import FEW_PAIRS, Effort, pairing, potentials
 from cdsym.energy.integration.parts import ONE
 from cdsym.energy.kernels.base import as_kernel
 from cdsym.energy.numbers import EXPRESSIONS, FLOATS, goal_bits, holds, present, presented
@@ -58,7 +58,7 @@ class Comparison(Record):
     2(min P − m(max P − min P))/E − 1, where P and E belong to the OLSE and m is the negative mass
     of the BLUE. Both bound the efficiency from below. `potential_bound`, 2 min P/E − 1, bounds
     only E(μ⁺)/E, and so does `sharp_potential_bound`, (min P/E)², for a positive definite kernel.
-    `mmd_squared`, the squared distance between the two sets of weights, is the variances' difference.
+    `mmd_squared`, the squared distance between the two estimators, is the variances' difference.
     """
 
     olse_variance: Any
@@ -142,6 +142,8 @@ class _Model:
             with Balls(goal_bits(goal_of(self.precision)) + 4096) as balls:
                 total = (balls.array(weights) * balls.array(self.y)).sum()
             estimate = present(total, self.precision)
+        if evidence == "certified" and not self.design.kernel.is_rigorous:
+            evidence = "estimated"
         shown = as_vector(presented(weights, self.precision))
         return Estimator(
             present(variance, self.precision), shown, estimate, evidence, self.precision
@@ -150,7 +152,8 @@ class _Model:
     def olse(self) -> Estimator:
         count = len(self.design)
         if self.f is None:
-            weights, atoms = np.full(count, ONE / count), Empirical(self.design.cloud)
+            share = 1 / count if self.precision == "float" and self.y is None else ONE / count
+            weights, atoms = np.full(count, share), Empirical(self.design.cloud)
         else:
             weights = self.f / sympy.Add(*self.f**2)
             atoms = SignedAtoms(self.design.cloud, weights.tolist())
@@ -160,7 +163,8 @@ class _Model:
             return np.array([pairing(self.design.kernel, parts, parts, effort)], dtype=object)
 
         evidence: Evidence = "exact" if self.precision == "exact" else "certified"
-        evidence = "estimated" if self.precision == "float" and count > 50 else evidence
+        in_floats = self.precision == "float" and count**2 > FEW_PAIRS
+        evidence = "estimated" if in_floats else evidence
         return self.estimator(weights, settle(variance, self.precision)[0], evidence)
 
     def blue(self) -> Estimator:
@@ -238,7 +242,7 @@ def compare(kernel: Any, points: Any = None, f: Any = None, precision: object = 
         if figures[0] is not None and not design.is_symbolic:
             figures[2] = _kantorovich(design, chosen)
             if model.f is None:
-                effort = Effort(numbers, model.precision == "float")
+                effort = Effort(numbers, FLOATS if model.precision == "float" else None)
                 figures[3:] = _potential_bounds(design, numbers.array(best.weights), worse, effort)
     tidy = sympy.factor if chosen == "exact" else lambda value: value
     shown = (None if v is None else present(tidy(v), chosen) for v in [worse, better, *figures])
@@ -274,10 +278,9 @@ def _kantorovich(design: Candidates, precision: Precision) -> Any:
         if len(gram) > 12 or not all(entry.is_Rational for entry in gram.flat):
             return None
         low, *_, high = 2 * sympy.Matrix(gram).charpoly().real_roots()
-        if low.has(sympy.CRootOf) or high.has(sympy.CRootOf):
-            return sympy.UnevaluatedExpr(4 * low * high / (low + high) ** 2).doit()
-        return sympy.radsimp(sympy.expand(4 * low * high) / sympy.expand((low + high) ** 2))
-    if precision != "float" or low < 1e-6 * high:
+        if not (low + high).has(sympy.CRootOf):
+            return sympy.radsimp(sympy.expand(4 * low * high) / sympy.expand((low + high) ** 2))
+    elif precision != "float" or low < 1e-6 * high:
         if len(design) > 200 or (ends := _extreme_eigenvalues(design, precision)) is None:
             return None
         low, high = ends

@@ -7,7 +7,8 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from cdsym.arithmetic import Precision, choose_precision
+from cdsym.arithmetic import Precision, choose_precision, exact_value
+from cdsym.energy.continuum.models import is_analytic
 from cdsym.energy.continuum.regions import as_region
 from cdsym.energy.estimators import blue
 from cdsym.energy.kernels.analysis import Definiteness
@@ -18,6 +19,9 @@ from cdsym.energy.results import MinimumEnergy
 from cdsym.errors import InputError, UndecidedError
 from cdsym.measures import Measure
 from cdsym.records import Evidence, Record
+
+# Sizes with no common factor, so that no wave in f escapes them all.
+_GRIDS = ((2, 3, 4, 6, 8, 13, 17, 23, 29, 37), (29, 37, 43, 53, 61, 71, 83, 97, 107, 118))
 
 Verdict: TypeAlias = bool | Literal["undetermined"]
 
@@ -55,7 +59,7 @@ def parzen_limit(
 ) -> ParzenLimit:
     """lim var(BLUE) = 1/‖f‖² in the RKHS on `domain`, which is 0 where f lies outside it.
 
-    For f = 1 this is the signed minimum energy. Otherwise the variances on nested grids are
+    For f = 1 this is the signed minimum energy. Otherwise the variances on finer grids are
     extrapolated.
 
     >>> import cdsym as cd
@@ -72,15 +76,15 @@ def parzen_limit(
         raise UndecidedError("the limit for a general f is extrapolated; ask for digits or floats")
     limit, error, upper = math.nan, math.inf, math.inf
     if region.dim == 1:
-        width = region.high[0] - region.low[0]
-        grids = [
-            [region.low[0] + width * j / n for j in range(n + 1)]
-            for n in (2, 3, 4, 6, 8, 12, 16, 20, 24, 32)
-        ]
+        low, width = region.low[0], region.high[0] - region.low[0]
         digits = 40 if chosen == "float" else chosen + 30
-        variances = [blue(kernel, grid, f, precision=digits).variance for grid in grids]
-        limit, error = _extrapolated([Fraction(1, len(g) - 1) for g in grids], variances)
-        upper = variances[-1]
+        for counts in _GRIDS[:1] if is_analytic(as_kernel(kernel)) else _GRIDS:
+            grids = [[low + width * j / n for j in range(n + 1)] for n in counts]
+            variances = [blue(kernel, grid, f, precision=digits).variance for grid in grids]
+            limit, error = _extrapolated([Fraction(1, n) for n in counts], variances)
+            upper = min(variances)
+            if error <= relative_goal(chosen) * limit:
+                break
     else:
         upper = blue(kernel, region.grid(150), f, precision="float").variance
     settled = 0 < error <= 1e-4 * limit or error == 0
@@ -94,8 +98,6 @@ def parzen_limit(
 
 def _extrapolated(steps: list[Fraction], variances: list[Any]) -> tuple[Any, Any]:
     """Neville's value of 1/variance at the step 0, inverted, and its change in the last column."""
-    from cdsym.arithmetic import exact_value
-
     if not all(variances):
         return 0, 0
     row = [1 / exact_value(variance) for variance in variances]
@@ -121,6 +123,8 @@ def questions(kernel: Any, domain: Any = None) -> Questions:
     """
     kernel = as_kernel(kernel)
     signed, positive = (minimum_energy(kernel, domain, sign, "float") for sign in (True, False))
+    if math.isinf(positive.energy):
+        raise InputError(f"under {kernel} every measure on this set has infinite energy")
     if signed.energy < 0:
         raise InputError(
             f"{kernel} is not positive definite here, so it has no RKHS; add a constant"

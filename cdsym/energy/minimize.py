@@ -60,4 +60,5 @@ def minimum_energy(
         found, check = solve_continuum(
             kernel, domain, bool(signed), chosen, goal, route, cross_check
         )
+    found.rigorous &= kernel.is_rigorous or found.is_exact
     return dataclasses.replace(record(found, kernel, domain, chosen, goal), cross_check=check)

@@ -27,6 +27,21 @@ from cdsym.arithmetic.balls import midpoint_fraction
 FLOATS = Floats()
 
 
+class LongFloats(Floats):
+    """The widest floats of the machine: on x86 three digits more, and far quicker than balls."""
+
+    def number(self, value: Number) -> Scalar:
+        with Balls(128) as balls:
+            ball = balls.number(value)
+            return np.longdouble(float(ball)) + float(ball - float(ball))
+
+    def array(self, values: Any) -> Array:
+        return each(self.number, values).astype(np.longdouble)
+
+
+LONG_FLOATS = LongFloats()
+
+
 class Expressions(Arithmetic):
     """SymPy expressions: kernel values such as exp(−1/2) lie in no field known beforehand."""
 
@@ -40,6 +55,13 @@ class Expressions(Arithmetic):
     def solve(self, matrix: Array, right: Array) -> Array:
         field = exact_arithmetic([*matrix.flat, *right.flat])
         return field.to_sympy(field.solve(field.array(matrix), field.array(right)))
+
+    def midpoint(self, values: Array) -> Array:
+        """`values` in one normal form, in which SymPy sees zeros and ties."""
+        if all(getattr(value, "is_Rational", True) for value in values.flat):
+            return values
+        field = exact_arithmetic(values.flat)
+        return field.to_sympy(field.array(values))
 
     def normalizers(self, squared_norms: Array) -> Array:
         return each(sympy.sqrt, squared_norms)

@@ -76,6 +76,8 @@ class Finding:
     status: Status = "attained"
     indices: Array | None = None
     direction: Array | None = None
+    # The size of the kernel's values, against which a minimum of zero is judged.
+    scale: float = 0.0
 
     @property
     def is_exact(self) -> bool:
@@ -89,8 +91,9 @@ class Finding:
             return True
         with Balls(goal_bits(goal or Fraction(1)) + 128) as balls:
             upper, lower = balls.number(self.energy), balls.number(self.lower)
-            # A minimum of zero has no digits; then the interval must be tiny in itself.
-            size = abs(upper) if upper * lower > 0 else balls.number(goal)
+            # A minimum of zero has no digits; then the interval must be tiny beside the kernel.
+            tiny = balls.number(min(goal, Fraction(1, 10**9))) * self.scale
+            size = abs(upper) if upper * lower > 0 else tiny
             return bool(upper - lower <= size * balls.number(goal))
 
 

@@ -1,5 +1,6 @@
 """Optima made of atoms, or on a ball of whole spheres."""
 
+import math
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
@@ -9,33 +10,28 @@ import numpy as np
 
 from cdsym.arithmetic import Array, Balls, Precision
 from cdsym.energy.continuum import newton, search
-from cdsym.energy.continuum.models import least_potential
+from cdsym.energy.continuum.models import MOST_ROUGH_ATOMS, is_analytic, least_potential, smoothness
 from cdsym.energy.continuum.regions import Cuboid, Region, Round
 from cdsym.energy.continuum.rings import Rings
 from cdsym.energy.finite.active_set import finish
 from cdsym.energy.kernels.base import Kernel
-from cdsym.energy.kernels.formula import Formula
-from cdsym.energy.numbers import FLOATS, dot, goal_bits, presented
+from cdsym.energy.numbers import FLOATS, dot, goal_bits, presented, relative_goal
 from cdsym.energy.results import Finding
 from cdsym.measures import Circle, Empirical, Mixture, Sphere
 
-_MOST_REFINED = 400
+_MOST_REFINED, _MOST_BY_QUADRATURE = 400, 10
 
 
 def grid_size(kernel: Kernel, region: Region) -> int:
     """Enough grid points to resolve the distance over which the kernel falls."""
-    line = (
-        region.grid(2000)[:1]
-        + region.size * np.linspace(0, 1, 2000)[:, None] * np.eye(region.dim)[0]
-    )
+    steps = np.linspace(0, region.size, 2000)[:, None] * np.eye(region.dim)[0]
+    line = region.grid(2000)[:1] + steps
     own = kernel.kernel if isinstance(kernel, Rings) else kernel
-    values = own.values(
-        line[:1], region.project(line) if isinstance(region, Cuboid) else line, FLOATS
-    )[0]
-    change = np.abs(values - values[0])
-    widths = (
-        4 if not np.isfinite(change).all() else 2000 / max(np.argmax(change > change.max() / 2), 10)
-    )
+    line = region.project(line) if isinstance(region, Cuboid) else line
+    values, widths = own.values(line[:1], line, FLOATS)[0], 4.0
+    if np.isfinite(values).all():
+        change = np.abs(values - values[0])
+        widths = 2000 / max(int(np.argmax(change > change.max() / 2)), 10)
     if region.own_dim == 1:
         return int(np.clip(20 * widths, 120 if isinstance(kernel, Rings) else 240, 3000)) | 1
     return int(np.clip((5 * widths) ** region.own_dim, 900, 3600))
@@ -45,16 +41,22 @@ def refined(
     kernel: Kernel, region: Region, rough: search.Rough, goal: Fraction
 ) -> Iterator[Finding]:
     """Newton's method from ever more careful guesses at which atoms belong together."""
-    if not isinstance(region, Cuboid) or rough.gap > 1e-6 * abs(rough.energy) + 1e-14:
+    if not isinstance(region, Cuboid) or rough.gap > 1e-6 * abs(rough.energy) + 1e-14 * _scale(
+        kernel, rough
+    ):
         return
     bits, tried = 3 * goal_bits(goal) + 160, set()
-    for guess in _guesses(kernel, region, rough, bits):
-        if (
-            len(guess) * region.dim > _MOST_REFINED
-            or (len(guess), guess.round(3).tobytes()) in tried
-        ):
+    # Under a kernel with a kink, many atoms stand for a density, out of reach of this method.
+    most = _MOST_REFINED // region.dim if is_analytic(kernel) else MOST_ROUGH_ATOMS
+    if region.dim == 1 and goal > 1e-12:
+        # On a line the search alone reaches such a goal.
+        most = min(most, 60)
+    most = most if kernel.is_rigorous else _MOST_BY_QUADRATURE
+    for guess in _guesses(kernel, region, rough, bits, most):
+        key = (guess / region.size).round(3).tobytes()
+        if len(guess) > most or key in tried:
             continue
-        tried.add((len(guess), guess.round(3).tobytes()))
+        tried.add(key)
         with Balls(bits) as balls:
             solved = newton.refine(kernel, region, guess, balls)
             found = solved and _assess(kernel, region, *solved, rough, goal, balls, strict=True)
@@ -63,10 +65,25 @@ def refined(
             yield found
 
 
-def _guesses(kernel: Kernel, box: Cuboid, rough: search.Rough, bits: int) -> Iterator[Array]:
+def most_atoms(kernel: Kernel, region: Region) -> int:
+    """The number of atoms past which the search gives way to a density."""
+    if isinstance(kernel, Rings):
+        return 50
+    return 900 if region.dim == 1 and smoothness(kernel, 1) == math.inf else 300
+
+
+def _scale(kernel: Kernel, rough: search.Rough) -> float:
+    """About the size of the kernel's values."""
+    return float(np.abs(kernel.values(rough.points[-1:], rough.points, FLOATS)).max())
+
+
+def _guesses(
+    kernel: Kernel, box: Cuboid, rough: search.Rough, bits: int, most: int
+) -> Iterator[Array]:
     for share in (1.1, 1 / 8, 1 / 100):
         yield search.merged(rough.points, rough.weights, share * rough.spacing, box.ends)
-    if box.dim > 1 or len(rough.points) > 120 or rough.gap > 1e-9 * abs(rough.energy):
+    few = box.dim == 1 and kernel.is_rigorous and len(rough.points) <= min(2 * most, 120)
+    if not few or rough.gap > 1e-9 * abs(rough.energy):
         return
     # A potential that is flat to within float64 hides its atoms, so solve a grid in balls.
     grid = box.grid(round(box.size / rough.spacing))
@@ -88,8 +105,8 @@ def unrefined(kernel: Kernel, region: Region, rough: search.Rough, goal: Fractio
     found = None
     if (
         isinstance(region, Cuboid)
-        and len(rough.points) <= 300
-        and getattr(kernel, "is_closed", True)
+        and len(rough.points) <= most_atoms(kernel, region)
+        and kernel.is_rigorous
     ):
         with Balls(192) as balls:
             atoms, weights = balls.array(rough.points), balls.array(rough.weights)
@@ -114,6 +131,8 @@ def _assess(
     strict: bool = False,
 ) -> Finding | None:
     """Bound the minimum by 2 inf P − E. With `strict`, give up at once where P visibly dips."""
+    if isinstance(kernel, Rings) and len(atoms) <= _MOST_BY_QUADRATURE:
+        kernel = Rings(kernel.kernel, kernel.space, goal_bits(goal) + 12)
     at_atoms = dot(kernel.values(atoms, atoms, balls), weights, balls)
     energy = dot(weights, at_atoms, balls)
     points, masses = atoms.astype(float), weights.astype(float)
@@ -127,19 +146,37 @@ def _assess(
     probes = np.minimum(np.maximum(probes, balls.array(box.low)), balls.array(box.high))
     seen = [*dot(kernel.values(probes, atoms, balls), weights, balls), *at_atoms]
     level = min(value.lower() for value in seen)
-    tolerance = (max(abs(energy).mid(), balls.number(goal)) * balls.number(goal) / 4).mid()
+    scale, share = _scale(kernel, rough), balls.number(goal)
+    tolerance = (max(abs(energy).mid(), (share * scale).mid()) * share / 4).mid()
     proved = least_potential(kernel, box, atoms, weights, level, tolerance, balls)
-    lower = 2 * (level if proved is None else proved) - energy
-    return Finding("atoms by exchange", energy, lower, proved is not None, None, atoms, weights)
+    lower, rigorous = 2 * (level if proved is None else proved) - energy, proved is not None
+    return Finding("atoms by exchange", energy, lower, rigorous, None, atoms, weights, scale=scale)
 
 
-def with_measure(found: Finding, precision: Precision, ball: Round | None = None) -> Finding:
-    """`found` with its atoms in order, as a measure; on a `ball` they are radii of spheres."""
-    assert found.points is not None and found.weights is not None
-    order = np.lexsort(found.points.astype(float).round(12).T[::-1])
-    points, weights = (
-        presented(values[order], precision) for values in (found.points, found.weights)
+def on_coarse_grid(kernel: Kernel, line: Cuboid, goal: Fraction) -> Finding:
+    """Few enough atoms for a rigorous bound under any formula."""
+    grid = line.grid(MOST_ROUGH_ATOMS - 1)
+    best = search.on_points(kernel, grid)
+    atoms, spacing, middles = (
+        grid[best.support],
+        line.spacing(len(grid)),
+        (grid[1:] + grid[:-1]) / 2,
     )
+    minima, values = search.local_minima(kernel, line, atoms, best.weights, middles, spacing, 8)
+    rough = search.Rough(atoms, best.weights, best.energy, minima, float(values.min()), spacing)
+    return unrefined(kernel, line, rough, goal)
+
+
+def with_measure(
+    found: Finding, precision: Precision, shift: Any = 0, ball: Round | None = None
+) -> Finding:
+    """`found` with its atoms moved by `shift` and in order, as a measure; on a `ball`, spheres."""
+    assert found.points is not None and found.weights is not None
+    rough = found.points.astype(float)
+    order = np.lexsort((rough / (np.abs(rough).max() or 1)).round(12).T[::-1])
+    with Balls(goal_bits(relative_goal(precision)) + 128) as balls:
+        points = presented(balls.array(found.points[order]) + balls.array(shift), precision)
+    weights = presented(found.weights[order], precision)
     if ball is None:
         found.points, found.weights = points, weights
         found.measure = Empirical(points.tolist(), weights.tolist())
@@ -160,10 +197,3 @@ def with_measure(found: Finding, precision: Precision, ball: Round | None = None
     central = int(points[0, 0] == 0)
     found.points, found.weights = ball.center[None][:central], weights[:central]
     return found
-
-
-def as_rings(kernel: Kernel, region: Region) -> tuple[Kernel, Region]:
-    """The problem on the radii, where the kernel and the domain allow it."""
-    if isinstance(region, Round) and isinstance(kernel, Formula) and kernel.is_radial:
-        return Rings(kernel, region.dim), Cuboid([0], [region.radius])
-    return kernel, region

@@ -31,11 +31,11 @@ def lower_bound(
         coefficients, error = model(cell)
         coefficients.flat[0] -= level
         crude = _crude_bounds(coefficients[None])[0] - error
-        if crude >= -tolerance or not error.is_finite() and calls >= budget:
+        if crude >= -tolerance or (not error.is_finite() and calls >= budget):
             bound = min(
                 bound, (level + crude).lower() if error.is_finite() else flint.arb.neg_inf()
             )
-        elif error <= tolerance / 2 or len(pending) >= budget and error.is_finite():
+        elif error <= tolerance / 2 or (len(pending) >= budget and error.is_finite()):
             coefficients.flat[0] -= error
             finished.append(coefficients)
         else:

@@ -8,6 +8,7 @@ piece of an axis is joined with its mirror image.
 import itertools
 import math
 from functools import reduce
+from typing import Any
 
 import numpy as np
 from scipy.optimize import nnls
@@ -20,7 +21,7 @@ from cdsym.energy.finite import working_set
 from cdsym.energy.finite.linear import border
 from cdsym.energy.kernels.analysis import T, blow_up
 from cdsym.energy.kernels.formula import Formula
-from cdsym.energy.numbers import FLOATS
+from cdsym.energy.numbers import EXPRESSIONS, FLOATS
 from cdsym.energy.results import Finding
 from cdsym.measures import Empirical, Interval, Measure, Mixture, Product, Signed
 
@@ -28,7 +29,7 @@ _PIECES = {1: 100, 2: 30, 3: 11, 4: 5, 5: 3}
 
 
 def _gaussian_sum(kernel: Formula, diameter: float) -> tuple[Array, Array, float] | None:
-    """Rates a, coefficients c and the error of ψ ≈ Σ c·exp(−a t²); only the constant may be negative."""
+    """Rates a, coefficients c and the error of ψ ≈ Σ c·exp(−a t²), where c ≥ 0 unless a = 0."""
     rates = np.append(0, np.exp(np.arange(-9, 53, 0.4)) / diameter**2)
     t = diameter * np.exp(np.linspace(-25, 0, 1200))
     t[0] *= kernel.is_singular
@@ -84,8 +85,8 @@ def _assemble(factors: list[Array], coefficients: Array) -> Array:
 
 
 def solve(kernel: Formula, box: Cuboid, signed: bool) -> Finding | None:
-    """The best measure on the cells. The lower bound is an estimate, from samples of its potential."""
-    lengths = box.ends[1] - box.ends[0]
+    """The best measure on the cells. The lower bound is estimated from samples of P."""
+    lengths = FLOATS.array(box.high - box.low)
     if box.dim not in _PIECES or not (fit := _gaussian_sum(kernel, float(np.linalg.norm(lengths)))):
         return None
     rates, coefficients, error = fit
@@ -104,7 +105,7 @@ def solve(kernel: Formula, box: Cuboid, signed: bool) -> Finding | None:
     labels = np.array(list(itertools.product(range(len(pieces)), repeat=box.dim)))
     # On a line the atoms are left out, because `steps` bounds densities.
     strength = 0 if box.dim == 1 else blow_up(kernel.formula)
-    usable = np.flatnonzero((labels > 0).sum(axis=1) > (-1 if strength is None else strength))
+    usable = np.flatnonzero((labels > 0).sum(axis=1) > (-1 if strength is None else int(strength)))
     gram = gram[np.ix_(usable, usable)]
     if signed:
         system = border(gram, np.ones((1, len(gram))), FLOATS)
@@ -131,13 +132,14 @@ def solve(kernel: Formula, box: Cuboid, signed: bool) -> Finding | None:
 def _describe(
     found: Finding, box: Cuboid, pieces: Array, labels: Array, weights: Array, signed: bool
 ) -> None:
-    def both_sides(low: float, high: float, piece: Array) -> Measure:
-        a, b = piece * (high - low)
+    def both_sides(low: Any, high: Any, piece: Array) -> Measure:
+        a, b = EXPRESSIONS.array(piece) * (high - low)
         if a == b:
             return Empirical([low, high])
         return Mixture([(1, Interval(low + a, low + b)), (1, Interval(high - b, high - a))])
 
-    axes = [[both_sides(low, high, piece) for piece in pieces] for low, high in box.ends.T.tolist()]
+    sides = list(zip(box.low, box.high, strict=True))
+    axes = [[both_sides(low, high, piece) for piece in pieces] for low, high in sides]
     cells = [
         reduce(Product, [axis[i] for axis, i in zip(axes, row, strict=True)]) for row in labels
     ]
@@ -145,7 +147,7 @@ def _describe(
     found.measure = Signed(terms) if signed else Mixture(terms)
     dims = (labels > 0).sum(axis=1)
     if (dims == 0).any():
-        found.points = np.array(list(itertools.product(*box.ends.T)))
+        found.points = np.array(list(itertools.product(*sides)))
         found.weights = np.full(2**box.dim, weights[dims == 0].sum() / 2**box.dim)
     found.components = [
         {

@@ -14,6 +14,7 @@ from typing import Any
 
 import flint
 import numpy as np
+import sympy
 
 from cdsym.arithmetic import Array, Balls, Precision
 from cdsym.energy.continuum import bounds, search
@@ -47,7 +48,7 @@ class _Solution:
 
 def _layout(kernel: Formula, box: Cuboid, count: int) -> tuple[list[float], list[tuple[int, int]]]:
     """Shares of the interval at which the optimum on a grid has atoms, or stretches end."""
-    support = np.sort(search.on_points(kernel, box.grid(count)).support)
+    support = np.sort(search.on_points(kernel, box.at_origin().grid(count)).support)
     shares: list[float] = []
     stretches = []
     for run in np.split(support, np.flatnonzero(np.diff(support) > 3) + 1):
@@ -210,8 +211,6 @@ def _finding(
     precision: Precision,
     balls: Balls,
 ) -> Finding:
-    import sympy
-
     result = Finding(
         "polynomial density", balls.widened(found.energy, 2 * error)[()], lower, not signed
     )

@@ -16,9 +16,13 @@ from cdsym.energy.kernels import analysis
 from cdsym.energy.kernels.analysis import T
 from cdsym.energy.kernels.base import Kernel
 from cdsym.energy.kernels.formula import Formula
+from cdsym.energy.kernels.reduced import Reduced
 from cdsym.energy.numbers import dot
 
 _MOST_SERIES, _MOST_VALUES = 40_000, 3_000_000
+_COST_OF_INTEGRAL = 1_000
+# Past this many atoms, a Taylor model for each is too slow, unless the kernel is smooth.
+MOST_ROUGH_ATOMS = 50
 
 
 def least_potential(
@@ -31,25 +35,32 @@ def least_potential(
     balls: Balls,
 ) -> Any:
     """A rigorous lower bound on the potential over `box`, or None where there is no model."""
-    profiles = _smooth_profiles(kernel, box.dim)
-    # Taylor models need a cell between any two atoms where the kernel has a kink.
-    crowded = profiles and len(atoms) > 30 and roughness(profiles[0]) in (5, 7, 9, 11)
-    if isinstance(kernel, Formula) and box.dim == 1 and not crowded:
+    smooth = smoothness(kernel, box.dim) > 2
+    few = len(atoms) <= (30 if smooth else MOST_ROUGH_ATOMS) or (is_analytic(kernel) and not smooth)
+    if isinstance(kernel, Formula) and box.dim == 1 and few:
         bound = _by_taylor(kernel, box, atoms[:, 0], weights, level, tolerance, balls)
-    elif profiles:
-        bound = _by_interpolation(kernel, profiles, box, atoms, weights, level, tolerance, balls)
+    elif smooth:
+        bound = _by_interpolation(kernel, box, atoms, weights, level, tolerance, balls)
     else:
         return None
     return bound if bound is not None and bound.is_finite() else None
 
 
-def order_for(tolerance: Any, level: Any) -> int:
+def is_analytic(kernel: Kernel) -> bool:
+    """Whether the formula has no kink, at the distance 0 or elsewhere."""
+    own = kernel.kernel if isinstance(kernel, Rings | Reduced) else kernel
+    if not isinstance(own, Formula) or analysis.switches(own.formula):
+        return False
+    return roughness(own.along_axes(own.dim or 1)[0]) == math.inf or not own.formula.has(T)
+
+
+def _order_for(tolerance: Any, level: Any) -> int:
     """A Taylor order at which few cells reach `tolerance`."""
     bits = float(((abs(level) + tolerance) / tolerance).log()) / math.log(2)
     return max(4, int(bits / 2.5))
 
 
-def cells_between(cuts: list[Any], low: Any, high: Any, sliver: Any) -> list[Cell]:
+def _cells_between(cuts: list[Any], low: Any, high: Any, sliver: Any) -> list[Cell]:
     """Cells that cover [low, high]: a sliver around each cut, and the stretches between them."""
     inside = sorted(cut.mid() for cut in cuts if low < cut < high)
     marks = [low.lower(), *((c + s * sliver).mid() for c in [low, *inside, high] for s in (-1, 1))]
@@ -68,13 +79,13 @@ def _by_taylor(
     balls: Balls,
 ) -> Any:
     (x,), (y,) = analysis.coordinates("x", 1), analysis.coordinates("y", 1)
-    formula, order = kernel.in_coordinates(1), order_for(tolerance, level)
+    formula, order = kernel.in_coordinates(1), _order_for(tolerance, level)
     low, high = balls.number(box.low[0]), balls.number(box.high[0])
     knots = balls.array(np.array([0, *analysis.knots(kernel.formula)], dtype=object))
     cuts = [atom + side * knot for atom in atoms for knot in knots for side in (-1, 1)]
     cells = [(np.array([(low + high) / 2]), np.array([(high - low) / 2]))]
     if analysis.switches(formula):
-        cells = cells_between(cuts, low, high, (high - low) * flint.arb(2) ** (16 - balls.bits))
+        cells = _cells_between(cuts, low, high, (high - low) * flint.arb(2) ** (16 - balls.bits))
 
     def model(cell: Cell) -> tuple[Array, Any]:
         span = cell[0][0], cell[1][0]
@@ -86,25 +97,22 @@ def _by_taylor(
     return lower_bound(model, cells, level, tolerance, budget, balls)
 
 
-def _smooth_profiles(kernel: Kernel, dim: int) -> list[Any] | None:
-    """ψ along each axis, for a stationary kernel with two derivatives whose values are rigorous."""
+def _profiles(kernel: Kernel, dim: int) -> list[Any]:
+    """ψ along each axis, for a stationary kernel whose values are rigorous."""
     if isinstance(kernel, Rings):
-        profiles = [kernel.kernel.formula] if kernel.is_closed else None
-    elif isinstance(kernel, Formula) and kernel.is_stationary and dim <= 2:
-        profiles = [
-            kernel.between(T * row, 0 * row) for row in np.eye(dim, dtype=int).astype(object)
-        ]
-    else:
-        return None
-    smooth = profiles and all(
-        (roughness(p) or 0) > 2 and not analysis.switches(p) for p in profiles
-    )
-    return profiles if smooth else None
+        return [kernel.kernel.formula] if kernel.is_rigorous else []
+    usable = kernel.is_stationary and dim <= 2
+    return kernel.along_axes(dim) if isinstance(kernel, Formula) and usable else []
+
+
+def smoothness(kernel: Kernel, dim: int) -> float:
+    """A bound, not attained, on the number of derivatives of such a kernel; 0 for any other."""
+    orders = (0 if analysis.switches(p) else roughness(p) or 0 for p in _profiles(kernel, dim))
+    return min(orders, default=0)
 
 
 def _by_interpolation(
     kernel: Kernel,
-    profiles: list[Any],
     box: Cuboid,
     atoms: Array,
     weights: Array,
@@ -118,9 +126,9 @@ def _by_interpolation(
     """
     low, high = balls.array(box.low), balls.array(box.high)
     half, dim = (high - low) / 2, box.dim
-    most = int(min(2 * order_for(tolerance, level), *(roughness(p) or 0 for p in profiles)))
+    most = int(min(2 * _order_for(tolerance, level), smoothness(kernel, dim)))
     origin = flint.arb(0), flint.arb(2) ** -balls.bits
-    expansions = [taylor(p, T, origin, most + 1, {}, balls) for p in profiles]
+    expansions = [taylor(p, T, origin, most + 1, {}, balls) for p in _profiles(kernel, dim)]
     series = np.array([abs(coefficients) for coefficients, _ in expansions])
     # A formula that has no series comes back as a constant.
     if not (series[:, 2] > 0).all():
@@ -138,7 +146,8 @@ def _by_interpolation(
     order = min(range(2, most + 1, 2), key=lambda m: m * divisions(m))
     # A kernel with few derivatives gets small cells only where the potential is low.
     count = divisions(order) if order > 6 else 4
-    budget = _MOST_VALUES // (order**dim * len(atoms) + 200)
+    cost = _COST_OF_INTEGRAL if getattr(kernel, "proof_bits", 0) else 1
+    budget = _MOST_VALUES // (cost * order**dim * len(atoms) + 200)
     if count**dim > budget:
         return None
     nodes = np.array([(flint.arb(2 * k + 1) / (2 * order)).cos_pi() for k in range(order)])

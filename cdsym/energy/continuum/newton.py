@@ -50,7 +50,7 @@ def refine(kernel: Kernel, box: Cuboid, start: Array, balls: Balls) -> tuple[Arr
 def _closest(points: Array, size: float) -> float:
     from scipy.spatial.distance import pdist
 
-    return float(pdist(points).min(initial=size))
+    return float(pdist(points / size).min(initial=1) * size)
 
 
 def _step(

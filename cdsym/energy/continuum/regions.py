@@ -2,13 +2,15 @@
 
 import itertools
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import sympy
 
 from cdsym import measures
 from cdsym.arithmetic import Array
-from cdsym.energy.numbers import EXPRESSIONS, FLOATS, expression
+from cdsym.energy.numbers import EXPRESSIONS, FLOATS, expression, holds
 from cdsym.errors import InputError
 from cdsym.measures.round import Radial
 
@@ -16,17 +18,32 @@ from cdsym.measures.round import Radial
 class Region(ABC):
     """A compact set inside the box from `low` to `high`, whose corners are exact."""
 
+    # It is a sphere.
+    hollow = False
+
     def __init__(self, low: Any, high: Any) -> None:
         self.low, self.high = EXPRESSIONS.array(low), EXPRESSIONS.array(high)
         self.dim = self.own_dim = len(self.low)
 
-    @property
+    @cached_property
     def size(self) -> float:
         return float(FLOATS.array(self.high - self.low).max())
+
+    @property
+    def diameter(self) -> Any:
+        return sympy.sqrt(((self.high - self.low) ** 2).sum())
+
+    def contains(self, points: Array) -> bool:
+        """Whether all these exact points belong to the set."""
+        return bool(holds(points >= self.low).all() and holds(points <= self.high).all())
 
     @abstractmethod
     def grid(self, count: int) -> Array:
         """About `count` well spread points, the boundary's among them."""
+
+    @abstractmethod
+    def at_origin(self) -> "Region":
+        """A translate on which floats lose no digits; for a box, `low` moves to 0."""
 
     @abstractmethod
     def project(self, points: Array) -> Array:
@@ -49,10 +66,13 @@ class Cuboid(Region):
         if 3**self.dim > 4 * count:
             shares = np.random.default_rng(0).uniform(-1, 2, (count, self.dim)).clip(0, 1)
             return np.asarray(self.ends[0] + shares * (self.ends[1] - self.ends[0]))
-        sides = self.ends[1] - self.ends[0]
+        sides = FLOATS.array(self.high - self.low) / self.size
         step = (sides.prod() / count) ** (1 / self.dim)
         counts = np.clip(sides / step, 3, count / 3 ** (self.dim - 1) + 3).astype(int) | 1
         return np.array(list(itertools.product(*map(np.linspace, *self.ends, counts))))
+
+    def at_origin(self) -> "Cuboid":
+        return Cuboid(0 * self.low, self.high - self.low)
 
     def project(self, points: Array) -> Array:
         return np.asarray(np.clip(points, *self.ends))
@@ -62,13 +82,18 @@ class Round(Region):
     """A ball or, if `hollow`, a sphere."""
 
     def __init__(self, center: Any, radius: Any, hollow: bool) -> None:
-        self.center, self.radius, self.hollow = (
-            EXPRESSIONS.array(center),
-            expression(radius),
-            hollow,
-        )
+        self.center, self.radius = EXPRESSIONS.array(center), expression(radius)
+        self.hollow = hollow
         super().__init__(self.center - self.radius, self.center + self.radius)
         self.own_dim -= hollow
+
+    @property
+    def diameter(self) -> Any:
+        return 2 * self.radius
+
+    def contains(self, points: Array) -> bool:
+        excess = ((points - self.center) ** 2).sum(axis=1) - self.radius**2
+        return bool(holds(excess == 0 if self.hollow else excess <= 0).all())
 
     def spacing(self, count: int) -> float:
         return super().spacing(count) * (2.5 if self.hollow else 1)
@@ -82,6 +107,9 @@ class Round(Region):
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
         lengths = np.linspace(0, 1.15, count).clip(self.hollow, 1) ** (1 / self.dim)
         return np.asarray(FLOATS.array(self.center) + self.size / 2 * lengths[:, None] * directions)
+
+    def at_origin(self) -> "Round":
+        return Round(0 * self.center, self.radius, self.hollow)
 
     def project(self, points: Array) -> Array:
         center, radius = FLOATS.array(self.center), self.size / 2

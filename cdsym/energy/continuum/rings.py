@@ -12,6 +12,8 @@ import numpy as np
 import sympy
 
 from cdsym.arithmetic import Arithmetic, Array, Balls
+from cdsym.energy.continuum import enclosures
+from cdsym.energy.integration.parts import angle_weight
 from cdsym.energy.kernels.analysis import Definiteness, T
 from cdsym.energy.kernels.base import Kernel
 from cdsym.energy.kernels.formula import Formula
@@ -19,14 +21,20 @@ from cdsym.measures.quadrature import gauss_legendre
 
 
 class Rings(Kernel):
-    """k(r, ρ), the mean of ψ(|x − y|) over |x| = r and |y| = ρ in R^space."""
+    """k(r, ρ), the mean of ψ(|x − y|) over |x| = r and |y| = ρ in R^space.
+
+    A mean with no closed form comes from a Gauss rule or, given `proof_bits`, is enclosed.
+    """
 
     dim = 1
 
-    def __init__(self, kernel: Formula, space: int) -> None:
+    def __init__(self, kernel: Formula, space: int, proof_bits: int = 0) -> None:
         self.kernel, self.space = kernel, space
         self._terms = [_closed_mean(term, space) for term in sympy.Add.make_args(kernel.formula)]
         self.is_closed = all(self._terms)
+        provable = not kernel.is_singular and enclosures.is_meromorphic(kernel.formula)
+        self.proof_bits = proof_bits if provable and not self.is_closed else 0
+        self.is_rigorous = self.is_closed or bool(self.proof_bits)
         self._rules: dict[int, tuple[Array, Array]] = {}
 
     def definiteness(self, dim: int) -> Definiteness:
@@ -52,12 +60,32 @@ class Rings(Kernel):
                 term(r * r + rho * rho, 2 * r * rho, arithmetic) for term in self._terms if term
             )
             return reduce(np.add, means)
+        if self.proof_bits and isinstance(arithmetic, Balls):
+            return self._enclosed(r, rho)
         sines, weights = self._rule(arithmetic)
         squares = ((r - rho) * (r - rho))[..., None] + (4 * abs(r * rho))[..., None] * sines
         if not isinstance(arithmetic, Balls):
             squares = np.maximum(squares, 1e-200)
         distances = np.sqrt(arithmetic.midpoint(squares))
         return np.asarray(self.kernel.at(self.kernel.formula, {T: distances}, arithmetic) @ weights)
+
+    def _enclosed(self, r: Array, rho: Array) -> Array:
+        with Balls(self.proof_bits + 32) as balls:
+            profile, power = enclosures.complex_function(self.kernel.formula, balls), self.space - 2
+            total = 1 / balls.number(angle_weight(sympy.pi / 2, self.space))
+            size = abs(profile(flint.acb(0)))
+
+            def mean(a: Any, b: Any) -> Any:
+                def integrand(angle: Any, analytic: bool) -> Any:
+                    chord = 2 * (angle / 2).sin()
+                    if a is b:
+                        return profile(a * chord) * angle.sin() ** power
+                    square = (a - b) * (a - b) + a * b * chord * chord
+                    return profile(square.sqrt(analytic=analytic)) * angle.sin() ** power
+
+                return enclosures.integral(integrand, flint.arb.pi(), self.proof_bits, size) / total
+
+            return np.asarray(np.frompyfunc(mean, 2, 1)(r, rho))
 
 
 def _closed_mean(term: Any, space: int) -> Callable[[Array, Array, Balls], Any] | None:

@@ -8,7 +8,7 @@ import numpy as np
 from cdsym.arithmetic import Array
 from cdsym.energy.continuum.regions import Region
 from cdsym.energy.finite import working_set
-from cdsym.energy.integration.pairs import float_matrix, require_finite, row_blocks
+from cdsym.energy.integration.blocks import float_matrix, require_finite, row_blocks
 from cdsym.energy.kernels.base import Kernel
 from cdsym.energy.numbers import FLOATS
 
@@ -62,8 +62,8 @@ def local_minima(
     return places, values[each, best]
 
 
-def exchange(kernel: Kernel, region: Region, count: int, most: int = 250) -> Rough:
-    """The best atoms after some rounds. More than `most` atoms mean a density, and end the search."""
+def exchange(kernel: Kernel, region: Region, count: int, most: int) -> Rough:
+    """The best atoms after some rounds. More than `most` mean a density, and end the search."""
     grid, spacing, random = region.grid(count), region.spacing(count), np.random.default_rng(0)
     pool, start, best = grid, None, None
     for round_ in range(14):
@@ -92,7 +92,7 @@ def merged(points: Array, weights: Array, radius: float, ends: Array) -> Array:
     from scipy.sparse.csgraph import connected_components
     from scipy.spatial.distance import cdist
 
-    count, labels = connected_components(cdist(points, points) < radius)
+    count, labels = connected_components(cdist(points / radius, points / radius) < 1)
     centers = np.empty((count, points.shape[1]))
     for label in range(count):
         members = labels == label

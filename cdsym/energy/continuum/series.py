@@ -55,9 +55,17 @@ def taylor(
             return coefficients, rest
     except (_NotSmooth, ValueError, ZeroDivisionError):
         pass
-    enclosure = flint.arb(evaluate(formula, {**fixed, symbol: whole}, balls))
-    coefficients[:] = [enclosure.mid(), *balls.zeros(order - 1)]
-    return coefficients, enclosure.rad() if enclosure.is_finite() else flint.arb.pos_inf()
+    values = enclosure(formula, symbol, cell, fixed, balls)
+    coefficients[:] = [values.mid(), *balls.zeros(order - 1)]
+    return coefficients, values.rad() if values.is_finite() else flint.arb.pos_inf()
+
+
+def enclosure(
+    formula: Any, symbol: Any, cell: tuple[Any, Any], fixed: Mapping[Any, Any], balls: Balls
+) -> Any:
+    """A ball that holds every value of `formula` on the cell (center, half)."""
+    whole = cell[0] + flint.arb(0, 1) * cell[1]
+    return flint.arb(evaluate(formula, {**fixed, symbol: whole}, balls))
 
 
 class _Walk:
@@ -114,7 +122,7 @@ def _apply(name: str, pair: Array) -> Array:
 
 
 def _sign(pair: Array) -> int:
-    """The one sign on the cell. A ball overshoots the cell, so an affine function is read at the center."""
+    """The sign on the cell. A ball overshoots it, so an affine function is read at the center."""
     at_center, on_cell = pair
     affine = on_cell.length() <= 2 and abs(at_center[0]) > abs(at_center[1])
     value = at_center[0] if affine else on_cell[0]
@@ -125,7 +133,7 @@ def _sign(pair: Array) -> int:
 
 @lru_cache(maxsize=256)
 def roughness(profile: Any) -> float | None:
-    """The least odd power in ψ's series at 0: 1 for a kink, infinity for none, None for no series."""
+    """The least odd power in ψ's series at 0: 1 for a kink, ∞ for none, None for no series."""
     near = on_branch(profile, {T: sympy.Rational(1, 10**300)})
     powers = [power for power in near.atoms(sympy.Pow) if not power.exp.is_Integer]
     if (

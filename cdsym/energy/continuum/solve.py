@@ -1,10 +1,10 @@
 """The routes to a minimum on a continuum, tried in turn until the gap is closed."""
 
-import contextlib
 import itertools
 import math
 from collections.abc import Iterator
 from fractions import Fraction
+from typing import Any, TypeGuard
 
 import numpy as np
 import sympy
@@ -12,8 +12,10 @@ import sympy
 from cdsym import convex
 from cdsym.arithmetic import Balls, Precision
 from cdsym.energy import sizes
-from cdsym.energy.continuum import atoms, cells, densities, search, symbolic
+from cdsym.energy.continuum import atoms, cells, densities, lattice, search, symbolic
+from cdsym.energy.continuum.models import is_analytic
 from cdsym.energy.continuum.regions import Cuboid, Region, Round, as_region
+from cdsym.energy.continuum.rings import Rings
 from cdsym.energy.continuum.series import roughness
 from cdsym.energy.finite import solve as finite
 from cdsym.energy.finite.candidates import Candidates
@@ -27,7 +29,8 @@ from cdsym.energy.numbers import EXPRESSIONS, FLOATS, goal_bits, relative_goal
 from cdsym.energy.results import Finding
 from cdsym.errors import InputError, UndecidedError
 from cdsym.limits import check_size
-from cdsym.measures import Empirical, Measure, Product, as_points
+from cdsym.measures import Empirical, Measure, Product, Weighted, as_points
+from cdsym.measures.constructions import Combination
 
 
 def solve(
@@ -52,11 +55,10 @@ def solve(
         raise InputError(
             "the problem is symbolic; give its symbols values, or use precision='exact'"
         )
-    proved = bool(kernel.definiteness(region.dim)) or hasattr(kernel, "parameters") and has_symbols
     if not has_symbols:
-        _test_convexity(kernel, region)
+        _test_convexity(kernel, region.at_origin() if kernel.is_stationary else region)
     found = _best(kernel, region, signed, precision, goal)
-    found.rigorous &= proved
+    found.rigorous &= bool(kernel.definiteness(region.dim))
     check = None
     if cross_check or solver == "cvxpy":
         grid = Candidates(kernel, as_points(region.grid(300))[0])
@@ -67,10 +69,14 @@ def solve(
     return found, check
 
 
+def _is_radial(kernel: Kernel) -> TypeGuard[Formula]:
+    return isinstance(kernel, Formula) and kernel.is_radial
+
+
 def _test_convexity(kernel: Kernel, region: Region) -> None:
-    """Look for a witness on a grid, and on a small copy of it. Off its domain a kernel raises."""
-    if isinstance(kernel, Formula) and kernel.is_radial and kernel.is_singular:
-        if kernel.definiteness(region.dim):
+    """Look for a witness on a grid. Off its domain a kernel raises."""
+    if kernel.is_singular:
+        if kernel.definiteness(region.dim) or not _is_radial(kernel):
             return
         # Close pairs of points stand in for the densities that a singular kernel needs.
         blur = sympy.Rational(region.spacing(400) / 10)
@@ -87,6 +93,8 @@ def _best(
     if isinstance(kernel, Formula):
         found = symbolic.derive(kernel, region, signed, precision, goal)
         found = found or _by_factors(kernel, region, signed, precision, goal)
+        if not found and (branch := _branch_within_reach(kernel, region)):
+            found = _best(branch, region, signed, precision, goal)
     if found:
         return found
     if precision == "exact":
@@ -94,21 +102,20 @@ def _best(
             "found no closed form for this optimum; ask for digits, such as precision=30"
         )
     findings = []
+    # On a line there is nearly always a proof, and it is worth more than a narrower guess.
+    provable = region.dim == 1 and not signed and isinstance(kernel, Formula)
     for finding in (_signed_routes if signed else _routes)(kernel, region, precision, goal):
-        if finding.is_within(goal):
+        if finding.is_within(goal) and (finding.rigorous or not provable):
             return finding
         findings.append(finding)
     if not findings:
         raise UndecidedError(f"no route applies to {kernel} on this domain")
-    # On a line a proved interval is worth more than a narrower guess.
-    return min(
-        findings,
-        key=lambda f: (
-            region.dim == 1 and not f.rigorous,
-            float(f.energy) - float(f.lower),
-            float(f.energy),
-        ),
-    )
+
+    def shortfall(found: Finding) -> tuple[Any, ...]:
+        width, unproved = float(found.energy) - float(found.lower), provable and not found.rigorous
+        return unproved, not found.is_within(goal), width, float(found.energy)
+
+    return min(findings, key=shortfall)
 
 
 def _own_measure(kernel: Reduced, region: Region) -> Finding | None:
@@ -116,17 +123,34 @@ def _own_measure(kernel: Reduced, region: Region) -> Finding | None:
     mu = kernel.measure
     if not mu.certainly_positive or not kernel.definiteness(region.dim):
         return None
-    sample = mu.cloud.floats if isinstance(mu, Empirical) else mu.sample(20_000, seed=0)
-    if np.abs(region.project(sample) - sample).max() > 1e-14 * region.size:
+    if not _holds(region, mu):
         return None
-    zero, sure = sympy.S.Zero, isinstance(mu, Empirical) and isinstance(region, Cuboid)
-    with contextlib.suppress(InputError):
-        own = as_region(mu)
-        sure = type(own) is type(region) and [*own.low, *own.high] == [*region.low, *region.high]
-    found = Finding("the measure that reduces the kernel", zero, zero, sure, mu)
+    zero = sympy.S.Zero
+    found = Finding("the measure that reduces the kernel", zero, zero, True, mu)
     if isinstance(mu, Empirical):
         found.points, found.weights = mu.cloud.values().astype(object), mu.weights(EXPRESSIONS)
     return found
+
+
+def _holds(region: Region, mu: Measure) -> bool:
+    """Whether the support of `mu` is known to lie in `region`."""
+    if isinstance(mu, Empirical):
+        return region.contains(mu.cloud.coordinates(EXPRESSIONS).T)
+    if isinstance(mu, Combination):
+        return all(_holds(region, term) for _, term in mu.terms)
+    if isinstance(mu, Weighted):
+        return _holds(region, mu.source)
+    try:
+        own = as_region(mu)
+    except InputError:
+        return False
+    if isinstance(own, Round) and isinstance(region, Round):
+        apart = sympy.sqrt(((own.center - region.center) ** 2).sum())
+        if region.hollow:
+            return bool(own.hollow and apart == 0 and own.radius == region.radius)
+        return bool(apart + own.radius <= region.radius)
+    corners = itertools.product(*zip(own.low, own.high, strict=True))
+    return not region.hollow and region.contains(np.array(list(corners)))
 
 
 def _by_factors(
@@ -143,6 +167,8 @@ def _by_factors(
         _best(k, side, signed, precision, goal / (2 * region.dim))
         for k, side in zip(factors, sides, strict=True)
     ]
+    if infinite := [part for part in parts if part.energy == math.inf]:
+        return infinite[0]
     with Balls(goal_bits(goal or Fraction(1)) + 128) as balls:
         numbers = EXPRESSIONS if all(part.is_exact for part in parts) else balls
         energy = math.prod(numbers.number(part.energy) for part in parts)
@@ -173,78 +199,84 @@ def _by_factors(
     return found
 
 
-def _line_roughness(kernel: Kernel, region: Region) -> float | None:
+def _line_roughness(kernel: Formula, region: Region) -> float | None:
     """`roughness` for a kernel on a line that is smooth at all other distances."""
-    if (
-        region.dim > 1
-        or not isinstance(kernel, Formula)
-        or not kernel.is_radial
-        or kernel.is_singular
-    ):
-        return None
-    if any(knot < region.size for knot in analysis.knots(kernel.formula)):
+    if region.dim > 1 or kernel.is_singular or analysis.knots(kernel.formula):
         return None
     return roughness(kernel.formula)
 
 
-def _within_reach(kernel: Kernel, region: Region) -> Kernel:
+def _branch_within_reach(kernel: Formula, region: Region) -> Formula | None:
     """On a set smaller than every knot, only the first branch of ψ matters."""
-    if not isinstance(kernel, Formula) or not kernel.is_radial or kernel.is_symbolic:
-        return kernel
-    knots, diameter = analysis.knots(kernel.formula), region.size * math.sqrt(region.dim)
-    return (
-        kernel
-        if not knots or min(knots) < diameter
-        else Formula(analysis.on_branch(kernel.formula, {T: min(knots) / 2}), definite=True)
-    )
+    knots = analysis.knots(kernel.formula) if kernel.is_radial and not kernel.is_symbolic else ()
+    if not knots or not (min(knots) - region.diameter).is_nonnegative:
+        return None
+    switches = analysis.switches(kernel.formula)
+    if not all(analysis.knots(sympy.Abs(switch, evaluate=False)) for switch in switches):
+        return None
+    return Formula(analysis.on_branch(kernel.formula, {T: min(knots) / 2}), definite=True)
 
 
 def _routes(
     kernel: Kernel, region: Region, precision: Precision, goal: Fraction
 ) -> Iterator[Finding]:
-    if (plain := _within_reach(kernel, region)) is not kernel:
-        assert isinstance(plain, Formula)
-        yield _best(plain, region, False, precision, goal)
+    if not (_is_radial(kernel) and isinstance(region, Cuboid)):
+        yield from _atom_routes(kernel, region, precision, goal)
+        if region.dim == 1 and isinstance(kernel, Formula) and not kernel.is_singular:
+            assert isinstance(region, Cuboid)
+            yield atoms.with_measure(atoms.on_coarse_grid(kernel, region, goal), precision)
         return
-    radial = isinstance(kernel, Formula) and kernel.is_radial
-    on_radii, space = atoms.as_rings(kernel, region)
-    ball = region if isinstance(region, Round) and space is not region else None
-    strength = analysis.blow_up(kernel.formula) if isinstance(kernel, Formula) and radial else None
-    if not kernel.is_singular or (ball and strength is not None and strength < region.dim - 1):
-        count, rough_at = atoms.grid_size(on_radii, space), _line_roughness(kernel, region)
-        if rough_at in (1, 3) and isinstance(kernel, Formula) and isinstance(region, Cuboid):
-            yield from densities.solve(kernel, region, int(rough_at), False, count, precision, goal)
-        rough = search.exchange(on_radii, space, count, 50 if ball else 250)
-        for found in atoms.refined(on_radii, space, rough, goal):
-            yield atoms.with_measure(found, precision, ball)
-        yield atoms.with_measure(atoms.unrefined(on_radii, space, rough, goal), precision, ball)
-    if (
-        radial
-        and isinstance(region, Cuboid)
-        and (region.dim > 1 or _line_roughness(kernel, region) is None)
-    ):
-        assert isinstance(kernel, Formula)
-        yield from filter(None, [cells.solve(kernel, region, False)])
+    rough_at = _line_roughness(kernel, region)
+    if rough_at in (1, 3):
+        count = atoms.grid_size(kernel, region.at_origin())
+        yield from densities.solve(kernel, region, int(rough_at), False, count, precision, goal)
+    yield from _atom_routes(kernel, region, precision, goal)
+    if region.dim == 1 and not kernel.is_singular and (found := lattice.solve(kernel, region)):
+        yield atoms.with_measure(found, precision)
+    if rough_at is None and (found := cells.solve(kernel, region, False)):
+        yield found
+
+
+def _atom_routes(
+    kernel: Kernel, region: Region, precision: Precision, goal: Fraction
+) -> Iterator[Finding]:
+    """Atoms or, for a radial kernel on a ball, spheres."""
+    ball, shift = None, 0 * region.low
+    if _is_radial(kernel) and isinstance(region, Round):
+        if kernel.is_singular and analysis.blow_up(kernel.formula) > region.dim - 2:
+            return
+        ball, shift = region, shift[:1]
+        # Under a singular kernel the center is an atom of infinite energy.
+        least = ball.radius / 1000 if kernel.is_singular else 0
+        kernel, region = Rings(kernel, ball.dim), Cuboid([least], [ball.radius])
+    elif kernel.is_singular:
+        return
+    elif kernel.is_stationary:
+        moved = region.at_origin()
+        region, shift = moved, region.low - moved.low
+    count, most = atoms.grid_size(kernel, region), atoms.most_atoms(kernel, region)
+    rough = search.exchange(kernel, region, count, most)
+    for found in atoms.refined(kernel, region, rough, goal):
+        yield atoms.with_measure(found, precision, shift, ball)
+    yield atoms.with_measure(atoms.unrefined(kernel, region, rough, goal), precision, shift, ball)
 
 
 def _signed_routes(
     kernel: Kernel, region: Region, precision: Precision, goal: Fraction
 ) -> Iterator[Finding]:
-    if (plain := _within_reach(kernel, region)) is not kernel:
-        yield _best(plain, region, True, precision, goal)
-        return
-    rough_at = _line_roughness(kernel, region)
-    if rough_at and rough_at < 13 and isinstance(kernel, Formula) and isinstance(region, Cuboid):
+    rough_at = _line_roughness(kernel, region) if _is_radial(kernel) else None
+    if rough_at and rough_at < 13 and _is_radial(kernel) and isinstance(region, Cuboid):
         yield from densities.solve(kernel, region, int(rough_at), True, 0, precision, goal)
-    floor = 0.0 if kernel.definiteness(region.dim) == Definiteness.POSITIVE else -math.inf
     found = None
     if not kernel.is_singular:
-        count = 60 if rough_at == math.inf or not isinstance(kernel, Formula) else 500
+        count = 60 if is_analytic(kernel) or not isinstance(kernel, Formula) else 500
         grid = Candidates(kernel, as_points(region.grid(count))[0])
         found = finite.solve(grid, True, "float", goal, "auto", False, {})[0]
         found.method, found.indices = "signed atoms on a grid", None
-    elif isinstance(kernel, Formula) and kernel.is_radial and isinstance(region, Cuboid):
+    elif _is_radial(kernel) and isinstance(region, Cuboid):
         found = cells.solve(kernel, region, True)
     if found and found.status != "unbounded":
-        found.lower, found.status = floor, "unknown"
-    yield from filter(None, [found])
+        positive = kernel.definiteness(region.dim) == Definiteness.POSITIVE
+        found.lower, found.status = 0.0 if positive else -math.inf, "unknown"
+    if found:
+        yield found

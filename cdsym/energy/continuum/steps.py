@@ -57,7 +57,7 @@ def bounds(profile: Any, length: Any, edges: Array, masses: Array) -> tuple[Any,
 
     The edges are shares of `length` from 0 to 1/2.
     """
-    strength = blow_up(profile) or 0
+    strength = float(blow_up(profile) or 0)
     if (bend := _bend(profile)) is None or strength > 0.9:
         return None
     depth = int(70 / (1 - strength))

@@ -4,12 +4,14 @@ import math
 from fractions import Fraction
 from typing import Any
 
+import flint
 import numpy as np
 import sympy
 
 from cdsym import measures
 from cdsym.arithmetic import Balls, Precision
 from cdsym.energy import sizes
+from cdsym.energy.continuum import enclosures
 from cdsym.energy.continuum.regions import Cuboid, Region, Round
 from cdsym.energy.continuum.rings import Rings
 from cdsym.energy.finite import solve as finite
@@ -30,7 +32,7 @@ def _known(method: str, energy: Any, **others: Any) -> Finding:
 def infinite(kernel: Formula, region: Region) -> Finding | None:
     """A set of dimension at most s has capacity zero for t^−s."""
     strength = analysis.blow_up(kernel.formula) if kernel.is_radial else None
-    if strength is None or strength < region.own_dim:
+    if strength is None or not strength >= region.own_dim:
         return None
     return _known("every measure has infinite energy", math.inf, status="unattained")
 
@@ -38,22 +40,34 @@ def infinite(kernel: Formula, region: Region) -> Finding | None:
 def uniform(
     kernel: Formula, measure: Any, part: dict[str, Any], precision: Precision, goal: Fraction
 ) -> Finding:
-    """A measure that symmetry makes optimal: its potential is constant, and the energy is convex."""
-    method, described = (
-        "uniform, by symmetry",
-        {"measure": measure, "components": [part | {"mass": 1}]},
-    )
+    """A sphere or a period: the potential is constant by symmetry, and the energy is convex."""
+    method = "uniform, by symmetry"
+    described: dict[str, Any] = {"measure": measure, "components": [part | {"mass": 1}]}
     if precision == "exact" or analysis.power_terms(kernel.formula) is not None:
         return _known(method, kernel.energy(measure, "exact"), **described)
-    with Balls(2 * goal_bits(goal) + 64) as balls:
-        if measure.dim > 1 and (rings := Rings(kernel, measure.dim)).is_closed:
-            radius = balls.array([[measure.radius]])
-            energy = rings.values(radius, radius, balls)[0, 0]
-            return Finding(method, energy, energy, True, **described)
+    bits = goal_bits(goal) + 20
+    with Balls(2 * bits + 64) as balls:
+        energy = _enclosed_energy(kernel, measure, bits, balls)
+        if energy is not None:
+            found = Finding(method, energy, energy, True, **described)
+            found.scale = abs(kernel(0, 0, "float"))
+            if found.is_within(goal):
+                return found
         energy = balls.number(kernel.energy(measure, goal_bits(goal) // 3 + 3))
-        return Finding(
-            method, energy, energy - abs(energy) * balls.number(goal) / 100, False, **described
-        )
+        lower = energy - abs(energy) * balls.number(goal) / 100
+        return Finding(method, energy, lower, False, **described)
+
+
+def _enclosed_energy(kernel: Formula, measure: Any, bits: int, balls: Balls) -> Any:
+    """The level of the potential, if it has a rigorous value."""
+    if measure.dim > 1:
+        rings, radius = Rings(kernel, measure.dim, bits), balls.array([[measure.radius]])
+        return rings.values(radius, radius, balls)[0, 0] if rings.is_rigorous else None
+    if kernel.is_singular or not enclosures.is_meromorphic(kernel.formula):
+        return None
+    profile = enclosures.complex_function(kernel.formula, balls)
+    period, size = balls.number(measure.b - measure.a), abs(profile(flint.acb(0)))
+    return enclosures.integral(lambda share, _: profile(share * period), 1, bits, size)
 
 
 def period_of(profile: Any) -> Any:
@@ -90,15 +104,14 @@ def power_law(kernel: Formula, region: Region, signed: bool) -> Finding | None:
         energy = round_power_energy(terms, exponent, radius, dim)
         return _known("power law, continued beyond measures", energy, status="unattained")
     exponent = max(exponent, sympy.S.NegativeOne)
-    # Two atoms make the formula 0/0, but they need none.
-    atoms = dim == 1 and exponent == -1
     ends = np.array([region.low, region.high])
-    energy = None if atoms else round_power_energy(terms, exponent, radius, dim)
-    if atoms:
+    # Two atoms make the formula 0/0, but they need none.
+    if dim == 1 and exponent == -1:
         halves, pair = np.full(2, sympy.S.Half), Empirical(ends.tolist())
         return _known(
             "power law", kernel.energy(pair, "exact"), measure=pair, points=ends, weights=halves
         )
+    energy = round_power_energy(terms, exponent, radius, dim)
     part: dict[str, Any] = {"kind": "density (1 − |u|²)^exponent", "exponent": exponent, "mass": 1}
     measure: Any
     if exponent == -1:
@@ -166,15 +179,18 @@ def piecewise_linear(
     So the optimum on that finite set is the optimum on the interval.
     """
     (x,), (y,) = analysis.coordinates("x", 1), analysis.coordinates("y", 1)
-    variable = T if kernel.is_radial else x
-    on_diagonal = kernel.is_radial or all(
-        sympy.expand(switch.subs(x, y)) == 0 and switch.is_polynomial(x) and _is_linear(switch, x)
-        for switch in analysis.switches(kernel.formula)
+    variable, formula = (T, kernel.formula) if kernel.is_radial else (x, kernel.in_coordinates(1))
+    switches = analysis.switches(formula)
+    on_diagonal = all(
+        _is_linear(switch, variable) and (kernel.is_radial or sympy.expand(switch.subs(x, y)) == 0)
+        for switch in switches
     )
-    nested = any(analysis.switches(switch) for switch in analysis.switches(kernel.formula))
-    if kernel.is_symbolic or nested or not (on_diagonal and _is_linear(kernel.formula, variable)):
+    nested = any(map(analysis.switches, switches))
+    if kernel.is_symbolic or nested or not (on_diagonal and _is_linear(formula, variable)):
         return None
-    low, high, knots = box.low[0], box.high[0], analysis.knots(kernel.formula)
+    low, high, knots = box.low[0], box.high[0], analysis.knots(formula)
+    if not (low.is_number and high.is_number):
+        return None
     points, fresh = {low, high}, {low, high}
     while fresh:
         moved = {point + side * knot for point in fresh for knot in knots for side in (-1, 1)}
@@ -202,10 +218,10 @@ def _is_linear(node: Any, variable: Any) -> bool:
 def analytic_infimum(kernel: Formula, region: Region) -> Finding | None:
     """For an analytic ψ, the signed infimum on a set with interior is the spectral mass at 0.
 
-    That is ψ(∞). Were 1 in the RKHS of the rest, it would stay 1 far away, where all members vanish.
+    That is ψ(∞). Were 1 in the RKHS of the rest, it would stay 1 far away, where members vanish.
     """
     profile = kernel.formula
-    if getattr(region, "hollow", False) or kernel.definiteness(region.dim) < Definiteness.POSITIVE:
+    if region.hollow or kernel.definiteness(region.dim) < Definiteness.POSITIVE:
         return None
     even = profile.xreplace({T: -T}) == profile and not analysis.switches(profile)
     roots = [p.base for p in profile.atoms(sympy.Pow) if not p.exp.is_Integer and p.has(T)]

@@ -178,10 +178,10 @@ def _lower_bound(
         return -math.inf
     # A definite ψ decreases, so ψ(√(t² + ε²)) lies below it, and has a diagonal to add and remove.
     bounds = []
-    for share in (0.25, 0.5) if getattr(region, "hollow", False) else (0.5,):
+    for share in (0.25, 0.5) if region.hollow else (0.5,):
         blur = sympy.Rational(share * region.spacing(size))
         smooth = Formula(kernel.formula.xreplace({T: sympy.sqrt(T**2 + blur**2)}))
-        if size <= 30 or getattr(region, "hollow", False):
+        if size <= 30 or region.hollow:
             bounds.append(size * (size * _least(smooth, domain) - smooth(0, 0, "float")) / 2)
-    far = kernel(0, region.size * math.sqrt(region.dim), "float")
+    far = kernel(0, region.diameter, "float")
     return float(max([*bounds, far * math.comb(size, 2)]))

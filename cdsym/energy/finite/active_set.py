@@ -46,8 +46,8 @@ def finish(
     while True:
         potentials = arithmetic.midpoint(dot(matrix(support), weights, arithmetic))
         new = np.argmin(potentials)
-        depth = dot(weights, potentials[support], arithmetic) - potentials[new]
-        if not depth > tolerance or new in support or (key := frozenset(support)) in visited:
+        depth = dot(weights, potentials[support] - potentials[new], arithmetic)
+        if new in support or not depth > tolerance or (key := frozenset(support)) in visited:
             return support, weights, potentials
         visited.add(key)
         larger = np.append(support, new)

@@ -39,17 +39,19 @@ def solve(candidates: Candidates, indices: Array, f: Array, precision: Precision
     if precision == "exact":
         return _exactly(candidates.gram(indices, EXPRESSIONS), EXPRESSIONS.array(f))
     if precision == "float" and len(indices) > 16:
-        found = _in_floats(candidates.gram(indices, FLOATS), FLOATS.array(f))
+        found = _in_floats(candidates, indices, FLOATS.array(f))
         if found is not None:
             return found
     goal = relative_goal(precision) / 10**4
+    distinct = len(indices) == len(candidates.copies[0])
+    regular = distinct and candidates.kernel.is_strictly_definite(candidates.cloud.dim)
 
     def attempt(balls: Balls) -> Optimum:
         gram, values = candidates.gram(indices, balls), balls.array(f)
         try:
             found = _in_balls(gram, values, balls)
         except NeedsMoreBits:
-            if balls.bits < _BITS_FOR_RANK:
+            if balls.bits < _BITS_FOR_RANK or regular:
                 raise
             found = _singular(gram, values, balls)
         if found.value is None:
@@ -82,16 +84,17 @@ def _exactly(gram: Array, f: Array) -> Optimum:
     return Optimum(values[:-1], sympy.S.NegativeOne * values[-1], "exact")
 
 
-def _in_floats(gram: Array, f: Array) -> Optimum | None:
+def _in_floats(candidates: Candidates, indices: Array, f: Array) -> Optimum | None:
     """The float solution, if rounding errors of random signs would hardly move it."""
     from scipy.linalg import lu_solve
 
-    system = linear.border(gram, f[None, :], FLOATS)
-    factors, right = linear.float_factors(system), np.eye(1, len(system), len(gram))[0]
+    system = linear.border(candidates.gram(indices, FLOATS), f[None, :], FLOATS)
+    factors, right = linear.float_factors(system), np.eye(1, len(system), len(f))[0]
+    rounding = max(8 * EPSILON, candidates.float_error(indices) / (candidates.scale or 1))
     with np.errstate(all="ignore"):
         solution = lu_solve(factors, right, check_finite=False)
         solution += lu_solve(factors, right - system @ solution, check_finite=False)
-        noise = 8 * EPSILON * (np.abs(system, out=system) @ np.abs(solution))
+        noise = rounding * (np.abs(system, out=system) @ np.abs(solution))
         kicks = noise[:, None] * np.random.default_rng(0).normal(size=(len(system), 4))
         moves = np.abs(lu_solve(factors, kicks, check_finite=False))
         steady = moves[:-1].max() <= 5e-9 * np.abs(solution[:-1]).max()
@@ -102,6 +105,10 @@ def _in_floats(gram: Array, f: Array) -> Optimum | None:
 
 def _in_balls(gram: Array, f: Array, balls: Balls) -> Optimum:
     system = linear.border(gram, f[None, :], balls)
+    # A point with no variance and no signal, such as Brownian motion's start, gets no weight.
+    for i in np.flatnonzero(holds(gram.diagonal() == 0)):
+        if holds(system[i] == 0).all():
+            system[i, i] = balls.number(1)
     right = np.append(balls.zeros(len(gram)), balls.number(1))
     solution = linear.by_refinement(system, right, balls) if len(gram) >= linear.LARGE else None
     if solution is not None:

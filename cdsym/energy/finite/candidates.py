@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from cdsym.arithmetic import Arithmetic, Array, Floats, Precision
+from cdsym.arithmetic import EPSILON, Arithmetic, Array, Floats, Precision
 from cdsym.energy import sizes
-from cdsym.energy.integration.pairs import float_matrix, require_finite
+from cdsym.energy.integration.blocks import float_matrix, require_finite, rounding_error
 from cdsym.energy.integration.parts import center_for, float_rows
 from cdsym.energy.kernels.base import Kernel
 from cdsym.energy.numbers import EXPRESSIONS, presented
@@ -41,6 +41,17 @@ class Candidates:
         """A block of the Gram matrix in floats."""
         block = float_matrix(self.kernel, self.rows[rows], self.rows[columns])
         return require_finite(self.kernel, block)
+
+    @cached_property
+    def scale(self) -> float:
+        """About the size of the kernel's values."""
+        return float(np.abs(self.floats(self.all[:1], self.all[:10_000])).max())
+
+    def float_error(self, indices: Array) -> float:
+        """About the error of a mean of float entries among some of the points."""
+        rows = self.rows[indices]
+        size = float(np.abs(self.floats(indices[:1], indices)).max())
+        return max(8 * EPSILON * size, rounding_error(self.kernel, rows, rows))
 
     def block(self, rows: Array, columns: Array, arithmetic: Arithmetic) -> Array:
         """A block of the Gram matrix in `arithmetic`."""

@@ -161,8 +161,13 @@ def polish(
     """Solve the optimality conditions on the active constraints, and correct the guess of those.
 
     Gives the weights, the energy and whether every sign was proved; None if no guess holds up to
-    `slack`.
+    `slack`, for a Gram matrix of size 1.
     """
+    size = 2.0 ** np.frexp(np.abs(FLOATS.array(gram)).max())[1]
+    gram, answer = (
+        gram / numbers.number(size),
+        answer._replace(multipliers=answer.multipliers / size),
+    )
     count, approximate = len(gram), FLOATS.array(constraints.rows)
     rows, limits = numbers.array(constraints.rows), numbers.array(constraints.limits)
     sides = {s: b for s, b in ((-1, constraints.low), (1, constraints.high)) if b is not None}
@@ -192,10 +197,11 @@ def polish(
         excess = np.where(constraints.equal, abs(excess), excess)
         beyond = {side: side * (weights - numbers.array(bound)) for side, bound in sides.items()}
         # None of these may be positive.
-        tests = [pushes, -multipliers[~constraints.equal], np.delete(excess, used)]
-        tests = [np.concatenate([*tests, *(values[free] for values in beyond.values())])]
-        if not holds(tests[0] > slack).any():
-            return weights, dot(weights, potentials, numbers), bool(holds(tests[0] <= 0).all())
+        signs = pushes, -multipliers[~constraints.equal], np.delete(excess, used)
+        tests = np.concatenate([*signs, *(values[free] for values in beyond.values())])
+        if not holds(tests > slack).any():
+            energy = dot(weights, potentials, numbers) * numbers.number(size)
+            return weights, energy, bool(holds(tests <= 0).all())
         at[holds(pushes > slack)] = 0
         for side, values in beyond.items():
             at[holds(values > slack)] = side
@@ -204,7 +210,7 @@ def polish(
 
 
 def _independent(rows: Array, active: Array, at: Array, costs: Array) -> Array:
-    """Independent active rows. Where they need more free weights, the cheapest in `at` are freed."""
+    """Independent active rows. If they need more free weights, the cheapest in `at` are freed."""
     _, triangle, order = qr(rows[active].T, mode="economic", pivoting=True)
     diagonal = np.abs(triangle.diagonal())
     used = active[order[: (diagonal > 1e-11 * diagonal[0]).sum()]]

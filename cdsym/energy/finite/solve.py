@@ -8,13 +8,13 @@ import flint
 import numpy as np
 
 from cdsym import convex
-from cdsym.arithmetic import EPSILON, Array, Balls, NeedsMoreBits, Precision, with_enough_bits
-from cdsym.arithmetic.balls import magnitude
+from cdsym.arithmetic import Array, Balls, NeedsMoreBits, Precision, with_enough_bits
 from cdsym.energy import sizes
 from cdsym.energy.finite import bordered, program, working_set
 from cdsym.energy.finite.active_set import finish
 from cdsym.energy.finite.candidates import Candidates
 from cdsym.energy.finite.convexity import require_convex
+from cdsym.energy.kernels.analysis import Definiteness
 from cdsym.energy.numbers import EXPRESSIONS, FLOATS, dot, goal_bits, holds, presented
 from cdsym.energy.results import Finding
 from cdsym.errors import InputError, UndecidedError
@@ -88,7 +88,8 @@ def _signed(candidates: Candidates, precision: Precision) -> Finding:
             method, -math.inf, -math.inf, rigorous, None, status="unbounded", direction=direction
         )
     lower = value - 1e-12 * abs(value) if isinstance(value, float) else value
-    return Finding(method, value, lower, rigorous, weights=weights, indices=distinct)
+    scale = 0.0 if candidates.is_symbolic or precision == "exact" else candidates.scale
+    return Finding(method, value, lower, rigorous, weights=weights, indices=distinct, scale=scale)
 
 
 def _probability(
@@ -98,10 +99,10 @@ def _probability(
     rough = working_set.minimize(candidates.floats, len(candidates), first)
     method = "active set" if start is None else "cvxpy, polished on its support"
     if precision == "float":
-        noise = 8 * EPSILON * np.abs(candidates.floats(rough.support[:1], rough.support)).max()
-        lower = min(2 * float(rough.potentials.min()) - rough.energy, rough.energy) - float(noise)
+        noise = candidates.float_error(rough.support)
+        lower = min(2 * float(rough.potentials.min()) - rough.energy, rough.energy) - noise
         found = Finding(method, rough.energy, lower, False, None, None, rough.weights)
-        found.indices = rough.support
+        found.indices, found.scale = rough.support, candidates.scale
         if found.is_within(goal) or len(rough.support) * len(candidates) > 10**6:
             return found
     limit = sizes.MAX_EXACT_ORDER if precision == "exact" else sizes.MAX_PRECISE_ORDER
@@ -127,7 +128,7 @@ def _in_balls(
     candidates: Candidates, rough: working_set.Solution, goal: Fraction, method: str
 ) -> Finding:
     """Descend on midpoints; then E(w) − E⁺ ≤ 2(E(w) − min P) is evaluated once, in balls."""
-    bits = goal_bits(goal) + 96
+    bits, scale = goal_bits(goal) + 96, candidates.scale
 
     def attempt(balls: Balls) -> Finding:
         known: dict[int, Array] = {}
@@ -137,7 +138,7 @@ def _in_balls(
             known.update(zip(indices.tolist(), block.T, strict=True))
             return block
 
-        tolerance = flint.arb(2) ** (48 - balls.bits) * float(np.abs(rough.potentials).max())
+        tolerance = flint.arb(2) ** (48 - balls.bits) * scale
         start = balls.array(rough.weights)
         support, weights, _ = finish(columns, rough.support, start, balls, tolerance)
         weights = weights / weights.sum()
@@ -145,6 +146,7 @@ def _in_balls(
         energy = dot(weights, potentials[support], balls)
         lower = 2 * min(value.lower() for value in potentials) - energy
         found = Finding(method, energy, lower, True, weights=weights, indices=support)
+        found.scale = scale
         if not found.is_within(goal) and balls.bits < 16 * bits:
             raise NeedsMoreBits
         return found
@@ -161,6 +163,8 @@ def _constrained(
     goal: Fraction,
 ) -> Finding:
     if answer is None:
+        if candidates.kernel.definiteness(candidates.cloud.dim) == Definiteness.POSITIVE:
+            raise UndecidedError("cvxpy failed on this problem; its matrix is too ill-conditioned")
         return Finding("cvxpy", -math.inf, -math.inf, False, status="unbounded")
     polished, everyone = None, candidates.all
     if constraints.nonlinear is None and precision == "exact":
@@ -172,12 +176,15 @@ def _constrained(
     elif constraints.nonlinear is None:
         with Balls(2 * goal_bits(goal) + 256) as balls:
             precise = candidates.gram(everyone, balls)
-            slack = magnitude(precise) * balls.number(goal) ** 2
+            slack = balls.number(goal) ** 2
             polished = program.polish(precise, constraints, answer, balls, slack)
     if polished:
         weights, energy, proved = polished
         method = "cvxpy, polished on its active constraints"
-        return Finding(method, energy, energy, proved, weights=weights, indices=everyone)
+        scale = candidates.scale
+        return Finding(
+            method, energy, energy, proved, weights=weights, indices=everyone, scale=scale
+        )
     if precision != "float":
         raise UndecidedError(
             "the answer of cvxpy could not be polished, because the constraints are not linear "

@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 from cdsym.arithmetic import EPSILON, Array
 from cdsym.energy import sizes
 from cdsym.energy.finite.active_set import finish
-from cdsym.energy.integration.pairs import row_blocks
+from cdsym.energy.integration.blocks import row_blocks
 from cdsym.energy.numbers import FLOATS
 from cdsym.limits import check_size
 
@@ -74,7 +74,7 @@ def _pick(violators: Array, count: int, random: np.random.Generator) -> Array:
     if len(violators) <= count:
         return violators
     ranks = (len(violators) * random.random(count) ** 2).astype(int)
-    return np.asarray(violators[np.union1d(ranks, [0, 1])])
+    return np.asarray(violators[np.union1d(ranks, np.arange(min(len(violators), 2)))])
 
 
 class _Rows:
@@ -135,10 +135,10 @@ def _solve_dense(gram: Array, exact: bool) -> Array:
     """The optimum is v/Σv for the v ≥ 0 that minimises ½vᵀGv − Σv, if G = K + c is definite.
 
     A ridge of the size of rounding errors lets the factorisations through. It only steers the
-    search: the gap is always measured with K itself. Unless `exact`, the result may be only feasible.
+    search: the gap is measured with K itself. Unless `exact`, the result may be only feasible.
     """
     size = len(gram)
-    scale = max(np.abs(gram[0]).max(), np.abs(gram.diagonal()).max(), 1e-300)
+    scale = max(np.abs(gram[0]).max(), np.abs(gram.diagonal()).max()) or 1.0
     for shift in (0, 2, 200, 2e4):
         matrix = gram + shift * scale if shift else gram
         ridge = 2 * size * EPSILON * scale * (1 + shift)

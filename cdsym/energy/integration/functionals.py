@@ -8,15 +8,32 @@ from typing import Any
 import numpy as np
 import sympy
 
-from cdsym.arithmetic import Array, Balls, Precision, choose_precision, each
+from cdsym.arithmetic import Array, Balls, Floats, Precision, choose_precision, each
 from cdsym.arithmetic.balls import magnitude
 from cdsym.energy import sizes
-from cdsym.energy.integration import pairs
+from cdsym.energy.integration.blocks import float_matrix, require_finite, rounding_error
 from cdsym.energy.integration.pairs import Effort, Infinite, pairing, potentials
-from cdsym.energy.integration.parts import ONE, Chart, Parts, center_for, float_rows, rows_of, split
+from cdsym.energy.integration.parts import (
+    ONE,
+    Chart,
+    Parts,
+    as_polygon,
+    center_for,
+    float_rows,
+    rows_of,
+    split,
+)
 from cdsym.energy.kernels.base import Kernel
 from cdsym.energy.kernels.formula import Formula
-from cdsym.energy.numbers import EXPRESSIONS, goal_bits, present, presented, relative_goal
+from cdsym.energy.numbers import (
+    EXPRESSIONS,
+    FLOATS,
+    LONG_FLOATS,
+    goal_bits,
+    present,
+    presented,
+    relative_goal,
+)
 from cdsym.errors import InputError, NotPositiveError, UndecidedError
 from cdsym.limits import check_size
 from cdsym.measures import Empirical, Measure, Points, as_measure, as_points
@@ -27,6 +44,8 @@ def parts_for(kernel: Kernel, mu: Measure) -> Parts:
     """The parts of `mu`, which must live where the kernel does."""
     if kernel.dim not in (None, mu.dim):
         raise InputError(f"wrong dimension: the kernel lives in R^{kernel.dim}, {mu} in R^{mu.dim}")
+    if polygon := as_polygon(mu):
+        return [(ONE, polygon)]
     return [
         (c, part.on_support() if isinstance(part, Empirical) else part) for c, part in split(mu)
     ]
@@ -58,13 +77,16 @@ def settle(
         return each(sympy.sqrt, _not_negative(values)) if root else values
     goal = relative_goal(precision)
     bits = goal_bits(goal) + 40
-    efforts = [(64, True)] * (precision == "float") + [(bits << k, False) for k in range(tries)]
-    for working, quick in efforts:
+    efforts: list[tuple[int, Floats | None]] = [(bits << k, None) for k in range(tries)]
+    if precision == "float":
+        efforts[:1] = [(64, FLOATS), (128, LONG_FLOATS), *efforts[:1] * (tries > 2)]
+    for working, floats in efforts:
         with Balls(working) as balls:
-            values = compute(Effort(balls, quick))
+            values = compute(Effort(balls, floats))
             if not all(value.is_finite() for value in values.flat):
                 continue
             allowed = max(value.abs_lower() for value in values.flat) * balls.number(goal)
+            allowed *= 1 + root
             if magnitude(each(lambda value: value.rad(), values)) <= allowed:
                 return presented(np.sqrt(_not_negative(values)) if root else values, precision)
     # Balls cannot prove a zero.
@@ -188,13 +210,17 @@ def kernel_matrix(kernel: Kernel, left: Points, right: Points, precision: Precis
     check_size(count, limit**2, "the number of entries", "use energy or potential, which need none")
     if precision == "float" and isinstance(kernel, Formula) and (count > 400 or kernel.is_singular):
         center = center_for(kernel.is_stationary, left, right)
-        matrix = pairs.float_matrix(kernel, float_rows(left, center), float_rows(right, center))
-        pairs.require_finite(kernel, np.where(np.isposinf(matrix), 0, matrix))
-        return matrix
+        x, y = float_rows(left, center), float_rows(right, center)
+        matrix = float_matrix(kernel, x, y)
+        finite = np.where(np.isposinf(matrix), 0, matrix) if kernel.is_singular else matrix
+        size = max(require_finite(kernel, finite).max(), -finite.min())
+        if kernel.is_singular or rounding_error(kernel, x, y) <= 1e-10 * size:
+            return matrix
+        check_size(count, sizes.MAX_PRECISE_ORDER**2, "the number of entries", "they cancel")
 
     def compute(effort: Effort) -> Array:
         x = rows_of(left, effort.arithmetic)
         y = x if right is left else rows_of(right, effort.arithmetic)
-        return pairs.require_finite(kernel, kernel.values(x, y, effort.arithmetic))
+        return require_finite(kernel, kernel.values(x, y, effort.arithmetic))
 
     return settle(compute, precision)

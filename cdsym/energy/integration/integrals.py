@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import flint
@@ -41,11 +42,17 @@ class Rule(NamedTuple):
 
 @dataclass(frozen=True)
 class Integral:
-    """∫ integrand over `axes`, outermost first. It is no worse than u^(margin − 1) at a cut."""
+    """∫ integrand over `axes`, outermost first. It is no worse than u^(margin − 1) at a cut.
+
+    A peak at a cut is no narrower than 2^−`sharpness` of an axis, and the coordinates lose
+    `offset` bits because they lie far from the origin.
+    """
 
     integrand: Any
     axes: tuple[Axis, ...] = ()
     margin: float = 1.0
+    sharpness: float = 0.0
+    offset: int = 0
 
     def exactly(self, given: dict[Any, Any]) -> Any:
         """The value at one choice of the free symbols, by SymPy."""
@@ -65,11 +72,12 @@ class Integral:
         """Balls whose radii are the estimated errors, one for each row of the arrays `given`."""
         count = max(map(len, given.values()), default=1)
         if not self.axes:
-            known = {symbol: balls.array(values) for symbol, values in given.items()}
-            return np.asarray(balls.zeros(count) + evaluate(self.integrand, known, balls))
-        attempts = [(FLOATS, 38), (None, 38)] if quick else [(None, balls.bits - 24)]
-        for arithmetic, bits in attempts:
-            if result := self._converged(given, count, arithmetic, bits):
+            with Balls(balls.bits + self.offset) as wide:
+                known = {symbol: wide.array(values) for symbol, values in given.items()}
+                return np.asarray(wide.zeros(count) + evaluate(self.integrand, known, wide))
+        bits = 38 if quick else balls.bits - 24
+        for floats in (FLOATS, None) if quick and self.offset < 10 else (None,):
+            if result := self._converged(given, count, floats, bits):
                 return balls.widened(balls.array(result[0]), balls.array(result[1]))
         raise UndecidedError(
             f"the quadrature in {len(self.axes)} variables did not reach the precision asked for, "
@@ -79,15 +87,18 @@ class Integral:
     def _converged(
         self, given: dict[Any, Array], count: int, floats: Floats | None, bits: int
     ) -> tuple[Array, Array] | None:
-        reach = bits / max(self.margin, 0.01)
+        reach = bits / max(self.margin, 0.01) + self.sharpness
         working = bits + 40 + (int(2 * reach) * min(len(self.axes), 2) if self.margin < 1 else bits)
-        with Balls(working + bits) as balls, np.errstate(all="ignore"):
+        working += bits + self.offset + int(self.sharpness)
+        with Balls(working) as balls, np.errstate(all="ignore"):
             arithmetic: Arithmetic = floats or balls
             known = {symbol: arithmetic.array(values) for symbol, values in given.items()}
             known[FAR] = arithmetic.array(np.full(count, math.sqrt(1.4 * bits) + 2))
             tolerance = arithmetic.number(flint.arb(2) ** -bits)
-            families = [_tanh_sinh_rules(min(reach, 400) if floats else reach, arithmetic)]
-            if self.margin >= 1:
+            # Two coarse rules would agree by both missing a narrow peak.
+            first = max(2, math.ceil(math.log2(1 + self.sharpness / 3)))
+            families = [_tanh_sinh_rules(min(reach, 400) if floats else reach, first, arithmetic)]
+            if self.margin >= 1 and self.sharpness < 6:
                 families.insert(0, _gauss_rules(bits, len(self.axes), arithmetic))
             for rules in families:
                 if result := self._refined(rules, known, arithmetic, tolerance):
@@ -100,12 +111,14 @@ class Integral:
         in_floats = isinstance(arithmetic, Floats)
         pieces = math.prod(1 + min(len(axis.cuts), 1) for axis in self.axes)
         previous = None
-        for rule in rules:
+        for step, rule in enumerate(rules):
             nodes = pieces * len(rule.weights) ** len(self.axes)
             if nodes > (_MOST_FLOAT_NODES if in_floats else _MOST_BALL_NODES):
                 return None
-            values, sizes = _apply(self.integrand, self.axes, known, rule, arithmetic)
-            if not np.isfinite(sizes.astype(float)).all():
+            # Infinity recedes, so that the change between two rules includes the tails.
+            farther = known | {FAR: known[FAR] * (1 + step**2 / 16)}
+            values, sizes = _apply(self.integrand, self.axes, farther, rule, arithmetic)
+            if not np.isfinite(sizes.astype(float)).all() or (in_floats and sizes.max() < 1e-280):
                 return None
             if previous is not None:
                 errors = abs(values - previous)
@@ -139,15 +152,21 @@ def _gauss_rules(bits: int, variables: int, arithmetic: Arithmetic) -> Iterator[
     """Many variables cannot afford tanh-sinh rules, so they climb further, in smaller steps."""
     factors = (1, 1.5, 3) if variables < 3 else (0.5, 0.75, 1, 1.4, 2, 2.8, 4)
     for factor in factors:
-        nodes, weights = gauss_legendre(int(factor * (4 + bits // 3)))
-        if isinstance(arithmetic, Floats):
-            nodes, weights = nodes.astype(float), weights.astype(float)
-        yield Rule(arithmetic.array((nodes + 1) / 2), arithmetic.array(weights / 2))
+        count = int(factor * (4 + bits // 3))
+        in_floats = isinstance(arithmetic, Floats)
+        nodes, weights = _float_gauss(count) if in_floats else gauss_legendre(count)
+        yield Rule((nodes + 1) / 2, weights / 2)
 
 
-def _tanh_sinh_rules(reach: float, arithmetic: Arithmetic) -> Iterator[Rule]:
+@cache
+def _float_gauss(count: int) -> tuple[Array, Array]:
+    nodes, weights = gauss_legendre(count)
+    return nodes.astype(float), weights.astype(float)
+
+
+def _tanh_sinh_rules(reach: float, first: int, arithmetic: Arithmetic) -> Iterator[Rule]:
     pi = flint.arb.pi()
-    for level in range(2, 12):
+    for level in range(first, first + 10):
         # The reach grows, so that the change between two rules includes the truncated ends.
         last = math.asinh(reach * (1 + level / 12) * math.log(2) / math.pi) * 2**level
         u = each(flint.arb, (np.arange(math.ceil(last)) + 0.5) / 2**level)

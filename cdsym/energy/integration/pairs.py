@@ -1,31 +1,42 @@
 """Potentials and mutual energies of measures that are split into parts, at one level of effort."""
 
+import itertools
 import operator
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import sympy
 
-from cdsym.arithmetic import EPSILON, Arithmetic, Array, Balls, each
+from cdsym.arithmetic import EPSILON, Arithmetic, Array, Balls, Floats
 from cdsym.energy import sizes
+from cdsym.energy.integration import polygons
+from cdsym.energy.integration.blocks import as_balls, rounding_error, row_blocks, weighted_sum
 from cdsym.energy.integration.integrals import Integral
-from cdsym.energy.integration.parts import ONE, Chart, Part, Parts, mass_of, parameter, rows_of
+from cdsym.energy.integration.parts import (
+    ONE,
+    Chart,
+    Part,
+    Parts,
+    center_for,
+    float_rows,
+    mass_of,
+    parameter,
+    rows_of,
+    triangles,
+)
 from cdsym.energy.integration.reductions import reduce_pair
+from cdsym.energy.kernels import analysis
 from cdsym.energy.kernels.base import Combined, Kernel
 from cdsym.energy.kernels.formula import Formula
 from cdsym.energy.kernels.reduced import Reduced
-from cdsym.energy.numbers import FLOATS, dot
-from cdsym.errors import InputError, UndecidedError
+from cdsym.energy.numbers import EXPRESSIONS, FLOATS, dot
+from cdsym.errors import UndecidedError
 from cdsym.limits import check_size
 from cdsym.measures import Empirical
-from cdsym.progress import track
 
-# Blocks of this many entries stay in the processor's cache.
-BLOCK = 1 << 15
 # Up to this many pairs of atoms, balls are quick enough.
-_FEW_PAIRS = 2_500
+FEW_PAIRS = 2_500
 
 
 class Infinite(Exception):
@@ -34,10 +45,10 @@ class Infinite(Exception):
 
 @dataclass(frozen=True)
 class Effort:
-    """Exact or ball arithmetic. With `quick`, floats may do the work, and balls hold its error."""
+    """Exact or ball arithmetic. Given `floats`, they may do the work, and balls hold its error."""
 
     arithmetic: Arithmetic
-    quick: bool = False
+    floats: Floats | None = None
 
     @property
     def bits(self) -> int:
@@ -45,33 +56,15 @@ class Effort:
 
     def integrate(self, integral: Integral, given: dict[Any, Array]) -> Array:
         if isinstance(self.arithmetic, Balls):
-            return integral.numerically(given, self.arithmetic, self.quick)
+            return integral.numerically(given, self.arithmetic, self.floats is FLOATS)
         cases = zip(*map(self.arithmetic.array, given.values()), strict=True) if given else [()]
         values = [integral.exactly(dict(zip(given, case, strict=True))) for case in cases]
         return np.array(values, dtype=object)
 
 
-def row_blocks(rows: int, columns: int) -> Iterator[slice]:
-    """Slices that cut a matrix into blocks of rows."""
-    step = max(1, BLOCK // max(columns, 1))
-    starts = range(0, rows, step)
-    for start in track(starts, "kernel values") if rows * columns > 10**8 else starts:
-        yield slice(start, start + step)
-
-
-def float_matrix(kernel: Kernel, x: Array, y: Array) -> Array:
-    """K(x_i, y_j) in floats."""
-    if not isinstance(kernel, Formula):
-        return kernel.values(x, y, FLOATS)
-    matrix = np.empty((len(x), len(y)))
-    for rows in row_blocks(*matrix.shape):
-        matrix[rows] = kernel.values(x[rows], y, FLOATS)
-    return matrix
-
-
 def _atom_potentials(kernel: Kernel, atoms: Empirical, x: Array, effort: Effort) -> Array:
     numbers, count = effort.arithmetic, len(x) * len(atoms.cloud)
-    if effort.quick and count > _FEW_PAIRS:
+    if effort.floats is FLOATS and count > FEW_PAIRS:
         assert isinstance(numbers, Balls)
         check_size(count, sizes.MAX_FLOAT_PAIRS, "the number of pairs of points", "take a sample")
         values, errors = _float_potentials(kernel, atoms, FLOATS.array(x), x.dtype == object)
@@ -96,10 +89,44 @@ def _float_potentials(
             block = kernel.values(x[rows], y, FLOATS)
             values[rows] = block @ weights
             scales[rows] = np.abs(block, out=block) @ np.abs(weights)
-    # Exact coordinates far from the origin lose digits of their differences on the way to floats.
-    lossy = rounded or atoms.cloud.array.dtype == object or atoms.cloud.table is not None
-    offset = np.abs(y).max() / max(np.ptp(y, axis=0).max(), 1e-300) if lossy else 0
-    return values, scales * EPSILON * (16 + 100 * offset) + 1e-300
+    lossy = rounded or _is_rounded(atoms)
+    slips = rounding_error(kernel, x, y) * np.abs(weights).sum()
+    return values, scales * EPSILON * (16 + 100 * _offset(y) * lossy) + slips + 1e-300
+
+
+def _is_rounded(atoms: Empirical) -> bool:
+    return atoms.cloud.table is not None or atoms.cloud.array.dtype.kind != "f"
+
+
+def _offset(points: Array) -> float:
+    """Rounded coordinates far from the origin lose this factor in the accuracy of differences."""
+    return float(np.abs(points).max() / max(np.ptp(points, axis=0).max(), 1e-300))
+
+
+def _float_pairing(kernel: Kernel, left: Empirical, right: Empirical, effort: Effort) -> Any:
+    """Σ K(x_i, y_j) v_i w_j as a ball, whose radius is the estimated rounding error."""
+    balls, floats = effort.arithmetic, effort.floats
+    assert isinstance(balls, Balls) and floats is not None
+    count = len(left.cloud) * len(right.cloud)
+    check_size(count, sizes.MAX_FLOAT_PAIRS, "the number of pairs of points", "take a sample")
+    center = center_for(kernel.is_stationary, left.cloud, right.cloud)
+
+    def in_floats(atoms: Empirical) -> tuple[Array, Array]:
+        if floats is FLOATS:
+            return float_rows(atoms.cloud, center), atoms.weights(FLOATS)
+        rows = rows_of(atoms.cloud, balls) - (0 if center is None else balls.array(center))
+        return floats.array(rows), floats.array(atoms.weights(balls))
+
+    one = in_floats(left)
+    other = one if left is right else in_floats(right)
+    with np.errstate(invalid="ignore"):
+        value, size = weighted_sum(kernel, one, other, floats)
+    slips = rounding_error(kernel, one[0], other[0], floats)
+    slips *= float(np.abs(one[1]).sum() * np.abs(other[1]).sum())
+    lossy = center is None and (_is_rounded(left) or _is_rounded(right))
+    units = 3 + 100 * _offset(other[0]) * (lossy and isinstance(kernel, Formula))
+    error = max(float(size * np.finfo(size).eps * units), slips) + 1e-300
+    return balls.widened(as_balls([value], balls), error)[0]
 
 
 def _chart_pairing(
@@ -107,6 +134,10 @@ def _chart_pairing(
 ) -> Array:
     if not isinstance(kernel, Formula):
         raise UndecidedError(f"{kernel} has no formula to integrate against a density")
+    if left.outline or right.outline:
+        return _polygon_pairing(
+            kernel, *((left, right) if right.outline else (right, left)), given, effort
+        )
     dims = [len(factor.coordinates) for factor in right.factors]
     if dims and (kernels := kernel.factors(dims)) and (blocks := _blocks(left, dims)):
         triples = zip(kernels, blocks, right.factors, strict=True)
@@ -120,14 +151,38 @@ def _chart_pairing(
     return values
 
 
+def _polygon_pairing(
+    kernel: Formula, other: Chart, polygon: Chart, given: dict[Any, Array], effort: Effort
+) -> Array:
+    """Along the edges where that applies, and otherwise triangle by triangle."""
+    profile, extent = kernel.formula, polygon.extent()
+    by_edges = effort.bits and kernel.is_radial and not analysis.switches(profile)
+    if not (by_edges and extent and (given or other == polygon)):
+        parts = triangles(polygon.outline)
+        terms = [
+            _chart_pairing(kernel, other, part, given, effort) * effort.arithmetic.number(share)
+            for share, part in parts
+            if isinstance(part, Chart)
+        ]
+        return np.asarray(np.sum(terms, axis=0))
+    if given:
+        x = EXPRESSIONS.array(np.column_stack([given[symbol] for symbol in other.coordinates]))
+        integral, cases = polygons.potentials(profile, polygon.outline, x)
+    elif (analysis.blow_up(profile) or 0) >= 2:
+        raise Infinite
+    else:
+        integral, cases = polygons.energy(profile, polygon.outline)
+    sharpness = max(extent[0] - analysis.finest_scale(profile), 0)
+    values = effort.integrate(replace(integral, sharpness=sharpness), cases)
+    return np.asarray(values.reshape(len(x) if given else 1, -1).sum(axis=1))
+
+
 def _blocks(chart: Chart, dims: list[int]) -> tuple[Chart, ...] | None:
     """`chart` as a product of factors of the given dimensions, if it is one."""
     if chart.axes:
         return chart.factors if [len(f.coordinates) for f in chart.factors] == dims else None
     ends = np.cumsum([0, *dims])
-    return tuple(
-        Chart(chart.coordinates[a:b], ONE, ()) for a, b in zip(ends, ends[1:], strict=False)
-    )
+    return tuple(Chart(chart.coordinates[a:b], ONE, ()) for a, b in itertools.pairwise(ends))
 
 
 def potentials(kernel: Kernel, parts: Parts, x: Array, effort: Effort) -> Array:
@@ -157,6 +212,14 @@ def _centered(parts: Parts, reducer: Parts, effort: Effort) -> Parts:
     return [*parts, *((-mass * effort.arithmetic.number(c), part) for c, part in reducer)]
 
 
+def _has_long_floats(kernel: Kernel) -> bool:
+    """SciPy's special functions stop at float64."""
+    elementary = sympy.exp, sympy.log, sympy.sin, sympy.cos, sympy.Abs, sympy.Max, sympy.Min
+    return isinstance(kernel, Formula) and all(
+        isinstance(node, elementary) for node in kernel.formula.atoms(sympy.Function)
+    )
+
+
 def _part_pairing(kernel: Kernel, left: Part, right: Part, effort: Effort) -> Any:
     if isinstance(right, Empirical) and isinstance(left, Chart):
         left, right = right, left
@@ -167,7 +230,11 @@ def _part_pairing(kernel: Kernel, left: Part, right: Part, effort: Effort) -> An
     if kernel.is_singular and left is right:
         raise Infinite
     cloud = left.cloud
-    x = cloud.array if cloud.table is None else cloud.floats if effort.quick else cloud.values()
+    if isinstance(right, Empirical) and effort.floats:
+        usable = effort.floats is FLOATS or _has_long_floats(kernel)
+        if usable and len(cloud) * len(right.cloud) > FEW_PAIRS:
+            return _float_pairing(kernel, left, right, effort)
+    x = cloud.array if cloud.table is None else cloud.values()
     terms = potentials(kernel, [(ONE, right)], x, effort) * left.weights(effort.arithmetic)
     return terms.sum() if effort.bits else sympy.Add(*terms)
 
@@ -188,23 +255,3 @@ def pairing(kernel: Kernel, left: Parts, right: Parts, effort: Effort) -> Any:
             value = _part_pairing(kernel, first, second, effort)
             total += copies * numbers.number(c) * numbers.number(d) * value
     return total
-
-
-def require_finite(kernel: Kernel, values: Array) -> Array:
-    """`values` of the kernel, unless some are undefined or infinite."""
-    if values.dtype != object:
-        finite = np.isfinite(values.sum())
-    else:
-        finite = each(_is_finite, values).all()
-    if not finite:
-        cause = (
-            "infinite at coincident points" if kernel.is_singular else "undefined at some points"
-        )
-        raise InputError(f"the kernel {kernel} is {cause}")
-    return values
-
-
-def _is_finite(value: Any) -> bool:
-    if hasattr(value, "free_symbols"):
-        return not value.has(sympy.zoo, sympy.oo, sympy.nan, sympy.I)
-    return bool(value.is_finite())

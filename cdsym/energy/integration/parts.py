@@ -9,6 +9,8 @@ import sympy
 
 from cdsym import measures
 from cdsym.arithmetic import Arithmetic, Array, Balls, Floats
+from cdsym.arithmetic.balls import log2_size
+from cdsym.arithmetic.formulas import evaluate
 from cdsym.energy.integration.integrals import FAR, Axis, Integral
 from cdsym.energy.numbers import EXPRESSIONS, expression
 from cdsym.errors import InputError
@@ -25,7 +27,8 @@ class Chart:
     """The image of weight·du under `coordinates`, divided by the integrals in `divisors`.
 
     `round` is (exponent, radius, center) where this is the law ∝ (1 − |u|²)^exponent on a ball.
-    `factors` are the measures whose product it is.
+    `factors` are the measures whose product it is. With an `outline` it is uniform on that polygon,
+    and the other fields describe only the first of its `triangles`.
     """
 
     coordinates: tuple[Any, ...]
@@ -35,11 +38,25 @@ class Chart:
     divisors: tuple[Integral, ...] = ()
     round: tuple[Any, Any, tuple[Any, ...]] | None = None
     factors: tuple["Chart", ...] = ()
+    outline: tuple[tuple[Any, Any], ...] = ()
 
     @property
     def is_flat(self) -> bool:
         """Whether it is a density on a box."""
         return self.coordinates == tuple(axis.symbol for axis in self.axes)
+
+    def extent(self) -> tuple[float, float] | None:
+        """About log₂ of its diameter and of its distance from the origin; None for symbols."""
+        symbols = {axis.symbol for axis in self.axes} | {FAR}
+        if not self.axes or sympy.Tuple(self.coordinates, self.axes).free_symbols - symbols:
+            return None
+        with Balls(1 << 12) as balls:
+            known, shares = {FAR: balls.number(6)}, balls.array([0.03, 0.41, 0.87])
+            for symbol, low, high, _ in self.axes:
+                a, b = (evaluate(end, known, balls) for end in (low, high))
+                known[symbol] = a + (b - a) * shares
+            points = np.array([0 * shares + evaluate(x, known, balls) for x in self.coordinates])
+            return log2_size(np.diff(points)).max() + 1, log2_size(points).max()
 
     def renamed(self, prefix: str) -> "Chart":
         """The same chart in other variables."""
@@ -75,7 +92,7 @@ def split(mu: Measure) -> Parts:
     if isinstance(mu, measures.Pushforward):
         return [(c, _pushed(part, mu.polynomials)) for c, part in split(mu.source)]
     if isinstance(mu, measures.Polygon):
-        return _triangles(EXPRESSIONS.array(np.array(mu.vertices, dtype=object)))
+        return triangles(mu.vertices)
     if isinstance(mu, Radial) and mu.dim == 1:
         exponent, radius, center = map(expression, mu.parameters)
         ends = center - radius, center + radius
@@ -102,7 +119,7 @@ def mass_of(parts: Parts, arithmetic: Arithmetic) -> Any:
     for coefficient, part in parts:
         if isinstance(part, Empirical):
             mass = 1 if part.normalize else part.weights(arithmetic).sum()
-        elif part.round or part.weight in [d.integrand for d in part.divisors]:
+        elif part.round or part.outline or part.weight in [d.integrand for d in part.divisors]:
             mass = 1
         elif part.factors:
             mass = np.prod([mass_of([(ONE, factor)], arithmetic) for factor in part.factors])
@@ -199,8 +216,20 @@ _CHARTS: dict[type, Any] = {
 }
 
 
-def _triangles(corners: Array) -> Parts:
+def as_polygon(mu: Measure) -> Chart | None:
+    """`mu` as one chart, if it is uniform on a polygon."""
+    if isinstance(mu, measures.Simplex) and mu.exponents == (0, 0, 0):
+        mu = measures.Polygon([(0, 0), (1, 0), (0, 1)])
+    if not isinstance(mu, measures.Polygon) or mu.is_symbolic:
+        return None
+    first = triangles(mu.vertices)[0][1]
+    assert isinstance(first, Chart)
+    return replace(first, outline=tuple((expression(x), expression(y)) for x, y in mu.vertices))
+
+
+def triangles(vertices: Any) -> Parts:
     """A fan of triangles, whose signed areas also serve a polygon that is not convex."""
+    corners = EXPRESSIONS.array(np.array(vertices, dtype=object))
     unit, sides = _simplex(*[sympy.S.Zero] * 3), corners[1:] - corners[0]
     u, v = unit.coordinates
     fan = [

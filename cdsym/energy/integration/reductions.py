@@ -1,5 +1,6 @@
 """∫∫ K dμ dν for two charts, as a closed form or an integral in as few variables as possible."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -35,15 +36,27 @@ def round_power_energy(terms: dict[Any, Any], exponent: Any, radius: Any, dim: i
 @lru_cache(maxsize=64)
 def reduce_pair(kernel: Formula, left: Chart, right: Chart) -> Integral | None:
     """The pairing of two charts, without their divisors; None where it is infinite."""
+    integral = _reduced(kernel, left, right)
+    extents = [extent for chart in (left, right) if (extent := chart.extent())]
+    if integral is None or not extents or kernel.is_symbolic:
+        return integral
+    finest = min(map(analysis.finest_scale, kernel.along_axes(len(left.coordinates))))
+    sizes, distances = zip(*extents, strict=True)
+    sharpness, offset = max(max(sizes) - finest, 0), max(max(distances) - min(sizes), 0)
+    return replace(integral, sharpness=sharpness, offset=int(min(offset, 4096)))
+
+
+def _reduced(kernel: Formula, left: Chart, right: Chart) -> Integral | None:
     same = left == right
     blow_up = analysis.blow_up(kernel.formula) if kernel.is_radial else None
     if same and blow_up is not None and blow_up >= _finite_energy_limit(left):
         return None
     margin = min(left.margin, right.margin)
     if kernel.is_singular:
-        room = max(len(left.axes), len(right.axes)) - (blow_up or 0)
+        strength = float(blow_up or 0)
+        room = max(len(left.axes), len(right.axes)) - strength
         # The kernel's singularity may meet the density's.
-        met = (2 if left.axes else 1) * margin - (blow_up or 0) + (len(right.axes) > 1)
+        met = (2 if left.axes else 1) * margin - strength + (len(right.axes) > 1)
         margin = min(margin, 0.99, max(room, 0.05), max(met, 0.1))
     elif any(not power.exp.is_Integer for power in kernel.formula.atoms(sympy.Pow)):
         margin = min(margin, 0.99) if kernel.formula.has(T) and not kernel.is_symbolic else margin
@@ -52,6 +65,9 @@ def reduce_pair(kernel: Formula, left: Chart, right: Chart) -> Integral | None:
             return Integral(round_power_energy(terms, *left.round[:2], len(left.coordinates)))
         if left.round[0] == 0 and len(left.coordinates) > 1:
             return Integral(*_uniform_ball(kernel.formula, left), margin)
+    uniform = right.round and right.round[0] == 0 and len(right.coordinates) == 1
+    if uniform and not left.axes and kernel.gaussian and kernel.gaussian.definiteness(1):
+        return Integral(_gaussian_potential(kernel.formula, left.coordinates[0], right.axes[0]))
     left, right = left.renamed("x"), right.renamed("y")
     if kernel.is_radial and right.round and len(right.coordinates) > 1:
         return Integral(*_by_rotation(kernel.formula, left, right), margin)
@@ -63,6 +79,15 @@ def reduce_pair(kernel: Formula, left: Chart, right: Chart) -> Integral | None:
         inner = tuple(b._replace(cuts=(*b.cuts, a.symbol)) for a, b in pairs)
     value = kernel.between(left.coordinates, right.coordinates)
     return Integral(value * left.weight * right.weight, left.axes + inner, margin)
+
+
+def _gaussian_potential(profile: Any, x: Any, interval: Axis) -> Any:
+    """The mean of c·exp(−a(x − y)²) over y, in a form that does not cancel far away."""
+    height = profile.subs(T, 0)
+    root = sympy.sqrt(-sympy.diff(profile, T, 2).subs(T, 0) / (2 * height))
+    half, away = (interval.high - interval.low) / 2, abs(x - (interval.low + interval.high) / 2)
+    tails = sympy.erfc(root * (away - half)) - sympy.erfc(root * (away + half))
+    return height * sympy.sqrt(sympy.pi) / (4 * root * half) * tails
 
 
 def _finite_energy_limit(chart: Chart) -> float:
@@ -152,8 +177,5 @@ def _by_differences(kernel: Formula, left: Chart, right: Chart) -> tuple[Any, tu
 
 def _coordinate_knots(kernel: Formula) -> tuple[Any, ...]:
     """The knots of a stationary kernel along each axis."""
-    dim, found = kernel.dim or 1, set()
-    for i in range(dim if kernel.is_stationary else 0):
-        along = kernel.between([T if j == i else ZERO for j in range(dim)], [ZERO] * dim)
-        found |= set(analysis.knots(along))
-    return tuple(sympy.ordered(found))
+    profiles = kernel.along_axes(kernel.dim or 1) if kernel.is_stationary else []
+    return tuple(sympy.ordered({knot for profile in profiles for knot in analysis.knots(profile)}))

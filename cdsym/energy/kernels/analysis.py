@@ -53,8 +53,12 @@ def _is_positive(node: Any, dim: int) -> bool:
     if not power.is_number:
         return False
     if isinstance(base, sympy.Max) and len(base.args) == 2 and base.args[0] == 0:
-        slope = base.args[1].diff(T)
-        return bool(slope.is_number and slope < 0 and 2 * power >= dim + 1)
+        constant, rest = base.args[1].as_independent(T, as_Add=True)
+        slope, order = rest.as_coeff_exponent(T)
+        # On a line, Pólya's criterion also admits the convex 1 − t^p.
+        shaped = order == 1 or (dim == 1 and order.is_number and 0 < order < 1)
+        numeric = constant.is_number and slope.is_number
+        return bool(shaped and numeric and slope < 0 and 2 * power >= dim + 1)
     if power.is_negative:
         return _is_variogram(base, dim)
     return bool(power.is_Integer and power > 1) and _is_positive(base, dim)
@@ -102,20 +106,43 @@ def knots(profile: Any) -> tuple[Any, ...]:
     for switch in switches(profile):
         if switch.has(T) and switch.is_polynomial(T) and sympy.degree(switch, T) <= 2:
             roots |= {root for root in sympy.roots(switch, T) if root.is_positive}
+        elif switch.has(T):
+            constant, rest = switch.as_independent(T, as_Add=True)
+            factor, power = rest.as_coeff_exponent(T)
+            if power != 0 and not factor.has(T) and (-constant / factor).is_positive:
+                roots.add((-constant / factor) ** (1 / power))
     return tuple(sympy.ordered(roots))
 
 
 @lru_cache(maxsize=256)
-def blow_up(profile: Any) -> float | None:
+def blow_up(profile: Any) -> Any:
     """s where ψ grows like t^−s at 0, with 0 for a logarithm; None where ψ stays bounded."""
     if profile.xreplace({T: sympy.S.Zero}).is_finite or profile.free_symbols - {T}:
         return None
+    if (terms := power_terms(profile)) is not None:
+        return max(0 if key == "log" else -key for key in terms)
     with Balls(1 << 13) as balls:
         near, nearer = (evaluate(profile, {T: flint.arb(2) ** -k}, balls) for k in (500, 1000))
         growth = float(abs(nearer / near).log()) / math.log(2)
     if not growth > 0.01:
         return None
-    return round(growth / 500, 9) if growth > 1.5 else 0.0
+    return sympy.Rational(round(growth * 2e10), 10**13) if growth > 1.5 else 0
+
+
+@lru_cache(maxsize=256)
+def finest_scale(profile: Any) -> float:
+    """log₂ of the least distance that moves a function's argument by 1, or doubles a base."""
+    scales = [math.inf]
+    for node in profile.atoms(sympy.Function, sympy.Pow):
+        constant, rest = sympy.expand(node.args[0 if node.is_Pow else -1]).as_independent(
+            T, as_Add=True
+        )
+        unit = constant if node.is_Pow else sympy.S.One
+        for term in sympy.Add.make_args(rest) if unit != 0 else ():
+            factor, power = term.as_coeff_exponent(T)
+            if power.is_number and power > 0 and (unit / factor).is_number:
+                scales.append(float(sympy.log(abs(unit / factor), 2) / power))
+    return min(scales)
 
 
 def power_terms(profile: Any) -> dict[Any, Any] | None:

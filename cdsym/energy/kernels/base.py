@@ -27,6 +27,8 @@ class Kernel(ABC):
     is_symbolic = False
     # K(x, x) is infinite.
     is_singular = False
+    # Its values in balls are enclosures, with no quadrature in them.
+    is_rigorous = True
 
     @abstractmethod
     def values(self, x: Array, y: Array, arithmetic: Arithmetic) -> Array:
@@ -35,6 +37,10 @@ class Kernel(ABC):
     def definiteness(self, dim: int) -> Definiteness:
         """What is proved about the kernel on R^dim."""
         return Definiteness.UNKNOWN
+
+    def is_strictly_definite(self, dim: int) -> bool:
+        """Whether the Gram matrix of distinct points is known to be invertible."""
+        return False
 
     def as_points(self, points: Any) -> Points:
         """A user's points, checked against the kernel."""
@@ -147,6 +153,7 @@ class Combined(Kernel):
         self.is_algebraic = left.is_algebraic and right.is_algebraic
         self.is_symbolic = left.is_symbolic or right.is_symbolic
         self.is_singular = left.is_singular or right.is_singular
+        self.is_rigorous = left.is_rigorous and right.is_rigorous
 
     def as_points(self, points: Any) -> Points:
         return (self.left if self.left.dim else self.right).as_points(points)

@@ -5,10 +5,10 @@ from typing import Any
 
 import sympy
 
-from cdsym.arithmetic import Arithmetic, Array, to_sympy
-from cdsym.energy.kernels.analysis import Definiteness, T, coordinates
+from cdsym.arithmetic import to_sympy
+from cdsym.energy.kernels.analysis import Definiteness, T, coordinates, definiteness
 from cdsym.energy.kernels.formula import Formula
-from cdsym.energy.numbers import expression, holds
+from cdsym.energy.numbers import expression
 from cdsym.errors import InputError
 from cdsym.limits import check_size
 from cdsym.measures.base import require_above
@@ -30,6 +30,12 @@ class _Named(Formula):
     @staticmethod
     def profile(*parameters: Any) -> Any:
         raise NotImplementedError
+
+    def definiteness(self, dim: int) -> Definiteness:
+        """A symbolic scale or period is positive, and its value does not matter."""
+        if not self.is_symbolic or "exponent" in self.parameters:
+            return super().definiteness(dim)
+        return definiteness(self.profile(*[sympy.S.One] * len(self.parameters)), dim)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(map(str, self.parameters.values()))})"
@@ -121,14 +127,10 @@ class Brownian(_Named):
 
     def __init__(self) -> None:
         super().__init__()
+        self.nonnegative_axes = {0}
 
     def definiteness(self, dim: int) -> Definiteness:
         return Definiteness.POSITIVE
-
-    def values(self, x: Array, y: Array, arithmetic: Arithmetic) -> Array:
-        if any(getattr(a, "is_number", True) and holds(a < 0) for a in (x.min(), y.min())):
-            raise InputError("Brownian motion starts at 0, so its points must not be negative")
-        return super().values(x, y, arithmetic)
 
 
 class Power(_Named):

@@ -1,5 +1,6 @@
 """Kernels given by one SymPy formula, which serves all three precisions."""
 
+import math
 import operator
 import re
 from functools import cached_property
@@ -14,12 +15,13 @@ from cdsym.arithmetic.formulas import evaluate
 from cdsym.energy.kernels import analysis
 from cdsym.energy.kernels.analysis import Definiteness, T, coordinates
 from cdsym.energy.kernels.base import Combined, Kernel
-from cdsym.energy.numbers import FLOATS, expression
+from cdsym.energy.numbers import FLOATS, LONG_FLOATS, expression
 from cdsym.errors import InputError
 from cdsym.limits import MAX_DIMENSION, whole_number
 
 _SQUARE = sympy.Symbol("t²", nonnegative=True)
 _COORDINATE = re.compile(r"([xy])([1-9]\d*)?")
+_WAVES = (sympy.sin, sympy.cos)
 _ALGEBRAIC_FUNCTIONS = (sympy.Abs, sympy.Max, sympy.Min, sympy.Piecewise)
 
 
@@ -47,6 +49,8 @@ class Formula(Kernel):
         self.is_exact = is_exact(given)
         self._vouched = Definiteness(bool(definite))
         self._origin: Kernel | None = None
+        # Brownian motion, alone or as a factor, is a kernel only there.
+        self.nonnegative_axes: set[int] = set()
         if used:
             self._require_symmetry()
         if self.dim == 1:
@@ -99,12 +103,28 @@ class Formula(Kernel):
         levels = [self._vouched, self._origin.definiteness(dim) if self._origin else self._vouched]
         return max(*levels, analysis.definiteness(self.formula, dim))
 
+    def is_strictly_definite(self, dim: int) -> bool:
+        # Without waves, the rules of `analysis` build only continuous spectra, and constants.
+        decaying = self.is_radial and self.formula.has(T) and not self.formula.has(*_WAVES)
+        return decaying and self.definiteness(dim) == Definiteness.POSITIVE
+
     def factors(self, dims: list[int]) -> list["Formula"] | None:
         """Kernels on consecutive blocks of coordinates whose tensor product this is, if any."""
-        constant, rest = self.formula.as_independent(T, as_Add=False)
-        if self.is_radial and isinstance(rest, sympy.exp) and not (rest.exp / T**2).has(T):
-            return [Formula(rest * (constant if i == 0 else 1)) for i in range(len(dims))]
-        return None
+        if self.gaussian is None:
+            return None
+        return [self, *[self.gaussian] * (len(dims) - 1)]
+
+    @cached_property
+    def gaussian(self) -> "Formula | None":
+        """exp(−at²), if this is a multiple of it."""
+        rest = self.formula.as_independent(T, as_Add=False)[1]
+        fits = self.is_radial and isinstance(rest, sympy.exp) and not (rest.exp / T**2).has(T)
+        return Formula(rest) if fits else None
+
+    def along_axes(self, dim: int) -> list[Any]:
+        """K(t·e, 0) for each unit vector e."""
+        unit = np.eye(dim, dtype=int).astype(object)
+        return [self.between(T * row, sympy.S.Zero * row) for row in unit]
 
     @cached_property
     def _in_squares(self) -> Any:
@@ -118,8 +138,16 @@ class Formula(Kernel):
             raise InputError(
                 f"{self} is symbolic; give its symbols values, or use precision='exact'"
             )
+        for axis in self.nonnegative_axes:
+            least = x[:, axis].min(), y[:, axis].min()
+            if any(getattr(a, "is_number", True) and a < 0 for a in least):
+                raise InputError("Brownian motion starts at 0, so its points must not be negative")
         formula, dim = self._in_squares, x.shape[1]
-        known = {}
+        known, unit = {}, _extreme_unit(x, y) if isinstance(arithmetic, Floats) else None
+        if unit:
+            lengths = {T, *coordinates("x", dim), *coordinates("y", dim)}
+            formula = self.formula.xreplace({s: s * expression(unit) for s in lengths})
+            x, y = x / unit, y / unit
         if not self.is_radial:
             known |= dict(zip(coordinates("x", dim), x.T[:, :, None], strict=True))
             known |= dict(zip(coordinates("y", dim), y.T[:, None, :], strict=True))
@@ -148,7 +176,18 @@ class Formula(Kernel):
         return repr(self._origin) if self._origin else f"Formula({str(self.formula)!r})"
 
 
+def _extreme_unit(x: Array, y: Array) -> float | None:
+    """A power of two to measure in, where squared distances would leave the range of float64."""
+    if not (len(x) and len(y)) or 1e-100 < abs(x[-1, 0]) + abs(y[-1, 0]) < 1e100:
+        return None
+    size = float(max(np.abs(x).max(), np.abs(y).max()))
+    return None if size == 0 or 1e-100 < size < 1e100 else 2.0 ** (math.frexp(size)[1] - 1)
+
+
 def _distances(x: Array, y: Array, arithmetic: Arithmetic, squared: bool) -> Array:
+    if arithmetic is LONG_FLOATS:
+        total = sum(np.square(a[:, None] - b) for a, b in zip(x.T, y.T, strict=True))
+        return np.asarray(total if squared else np.sqrt(total))
     if isinstance(arithmetic, Floats):
         from scipy.spatial.distance import cdist
 
@@ -199,6 +238,7 @@ def combined_formula(combined: Combined) -> Formula:
     assert isinstance(left, Formula) and isinstance(right, Formula)
     result = Formula(combined.operation(left.formula, right.formula), combined.dim)
     result._origin = combined
+    result.nonnegative_axes = left.nonnegative_axes | right.nonnegative_axes
     result.is_algebraic &= combined.is_algebraic
     return result
 
@@ -226,6 +266,8 @@ class Tensor(Formula):
         blocks = map(slice, ends[:-1], ends[1:])
         parts = [f.between(x[block], y[block]) for f, block in zip(factors, blocks, strict=True)]
         super().__init__(sympy.Mul(*parts), sum(self.dims))
+        placed = zip(factors, ends.tolist(), strict=False)
+        self.nonnegative_axes = {start + axis for f, start in placed for axis in f.nonnegative_axes}
         self.is_algebraic &= all(factor.is_algebraic for factor in factors)
 
     def factors(self, dims: list[int]) -> list[Formula] | None:

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from cdsym.arithmetic import Arithmetic, Array, Balls, Floats
-from cdsym.energy.integration.parts import mass_of
+from cdsym.energy.integration.parts import Chart, mass_of
 from cdsym.energy.kernels.analysis import Definiteness
 from cdsym.energy.kernels.base import Kernel
+from cdsym.energy.numbers import FLOATS
 from cdsym.errors import InputError
 from cdsym.measures import as_measure
 
@@ -27,6 +28,9 @@ class Reduced(Kernel):
         self.is_symbolic = kernel.is_symbolic or self.measure.is_symbolic
         self.is_algebraic = exact_by_default(self.kernel, [self.measure], self.parts)
         self.is_singular = kernel.is_singular
+        self.is_rigorous = kernel.is_rigorous and not any(
+            isinstance(part, Chart) for _, part in self.parts
+        )
         self._energies: dict[int, Any] = {}
         if not self.is_symbolic:
             with Balls(64) as balls:
@@ -45,12 +49,12 @@ class Reduced(Kernel):
             right = left if y is x else self.half(y, arithmetic)
         return np.asarray(self.kernel.values(x, y, arithmetic) - left[:, None] - right)
 
-    def half(self, x: Array, numbers: Arithmetic, quick: bool = False) -> Array:
+    def half(self, x: Array, numbers: Arithmetic, floats: Floats | None = None) -> Array:
         """P_μ(x) − E(μ)/2."""
         from cdsym.energy.integration.pairs import Effort, pairing, potentials
 
-        effort = Effort(numbers, quick)
-        key = -1 if quick else effort.bits
+        effort = Effort(numbers, floats)
+        key = -1 if floats else effort.bits
         if key not in self._energies:
             self._energies[key] = pairing(self.kernel, self.parts, self.parts, effort)
         return np.asarray(potentials(self.kernel, self.parts, x, effort) - self._energies[key] / 2)
@@ -67,4 +71,4 @@ def _float_half(kernel: Reduced, points: bytes) -> Array:
     """Solvers ask for many blocks of columns over the same rows, and each may need quadrature."""
     with Balls(64) as balls:
         rows = np.frombuffer(points).reshape(-1, kernel.measure.dim)
-        return kernel.half(rows, balls, quick=True).astype(float)
+        return kernel.half(rows, balls, FLOATS).astype(float)
