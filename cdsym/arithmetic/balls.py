@@ -47,7 +47,7 @@ class Balls(Arithmetic):
         _PRECISION_LOCK.release()
 
     def number(self, value: Number) -> Scalar:
-        if isinstance(value, _NATIVE):
+        if isinstance(value, _NATIVE) or (hasattr(value, "_mpf_") and not is_sympy(value)):
             return flint.arb(value)
         if isinstance(value, Fraction):
             return flint.arb(flint.fmpq(value.numerator, value.denominator))

@@ -20,6 +20,7 @@ from cdsym.arithmetic.rationals import RATIONALS, modulo_prime
 from cdsym.errors import UndecidedError
 
 _PLAIN = (int, flint.fmpq, flint.fmpz)
+_HIGHEST_POWER = 10_000
 
 
 class Element:
@@ -100,7 +101,8 @@ def _as_integer_power(expression: Any) -> tuple[Any, int]:
     if expression.is_Pow and expression.base.is_Rational and expression.exp.is_Rational:
         return expression, 1
     base, power = decompose_power(expression)
-    return base, int(power)
+    # exp(0.3) is the power of a root by a float's whole mantissa, which no polynomial can hold.
+    return (base, int(power)) if abs(power) <= _HIGHEST_POWER else (expression, 1)
 
 
 class Field(ExactArithmetic):
@@ -110,13 +112,17 @@ class Field(ExactArithmetic):
         leaves = list(sympy.ordered({leaf for c in constants for leaf in _leaves(c)}))
         algebraic = [leaf for leaf in leaves if leaf.is_number and leaf.is_algebraic]
         self._leaves = leaves
-        self._generators = [leaf for leaf in leaves if leaf not in algebraic]
+        # Symbols match by name, whatever their assumptions.
+        named = {leaf.name: leaf for leaf in leaves if type(leaf) is sympy.Symbol}
+        twins = {s: named[s.name] for s in leaves if type(s) is sympy.Symbol and s != named[s.name]}
+        self._generators = [leaf for leaf in leaves if leaf not in algebraic and leaf not in twins]
         # Other generators may satisfy hidden relations, as sin(1) and cos(1) do.
         special = [generator for generator in self._generators if not generator.is_Symbol]
         self.canonical = special in ([], [sympy.pi], [sympy.E])
         self._ring = flint.fmpq_mpoly_ctx.get(("g", len(self._generators) + 1), "lex")
         self._one = self._ring.constant(1)
         self._elements = dict(zip(self._generators, self._ring.gens()[1:], strict=True))
+        self._elements |= {twin: self._elements[symbol] for twin, symbol in twins.items()}
         self._theta, self._modulus, self._degree = sympy.S.One, None, 1
         if algebraic:
             minimal, weights, images = sympy.primitive_element(algebraic, ex=True, polys=True)

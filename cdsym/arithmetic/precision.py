@@ -1,5 +1,6 @@
 """The `precision` keyword: choosing an arithmetic, raising the working precision, rounding."""
 
+import copyreg
 import math
 import sys
 from collections.abc import Callable, Iterable
@@ -68,9 +69,11 @@ def bits_for(precision: Precision) -> int:
     return math.ceil((digits + _GUARD_DIGITS) * math.log2(10))
 
 
-def with_enough_bits(attempt: Callable[[Balls], Result], bits: int = 128) -> Result:
+def with_enough_bits(
+    attempt: Callable[[Balls], Result], bits: int = 128, most: int | None = None
+) -> Result:
     """The result of `attempt`, run at doubling precision while it raises `NeedsMoreBits`."""
-    most = 4 * bits + _SPARE_BITS
+    most = most or 4 * bits + _SPARE_BITS
     bits = -(-bits // 64) * 64
     while bits <= most:
         try:
@@ -166,6 +169,12 @@ def as_matrix(values: Array, precision: Precision) -> Any:
         import sympy
 
         return sympy.Matrix(*values.shape, values.ravel().tolist())
+    return _mp_matrix(values.tolist())
+
+
+def _mp_matrix(rows: list[Any]) -> Any:
     import mpmath
 
-    return mpmath.matrix(values.tolist())
+    # mpmath makes this class at run time, so pickle cannot find it by its name.
+    copyreg.pickle(mpmath.matrix, lambda matrix: (_mp_matrix, (matrix.tolist(),)))
+    return mpmath.matrix(rows)

@@ -27,6 +27,7 @@ from cdsym.christoffel.route import FloatBasis
 from cdsym.christoffel.shaken_rank import ShakenRank, shaken_rank
 from cdsym.christoffel.sketch import Sketch, Tally, sketch_of, survey
 from cdsym.christoffel.summary_route import SummaryRoute
+from cdsym.errors import UndecidedError
 from cdsym.measures import Empirical
 from cdsym.measures.matrices import MomentTable
 from cdsym.measures.points import Points
@@ -173,8 +174,14 @@ class CloudRoute(MomentRoute):
         sketch, tally = self._survey
         if inverse_factor(tally.gram) is None or (self._sketch_spans and not self._corrected):
             return None
+        if sketch.fit.rank + len(tally.exceptional) < self.hilbert_function[-1]:
+            return None
         route = SummaryRoute(self, self.atoms, sketch, tally)
-        route.error = self._gram_error(route.float_basis, tally) + route.float_basis.slack
+        try:
+            route.error = self._gram_error(route.float_basis, tally) + route.float_basis.slack
+        except UndecidedError:
+            # The summary is singular: it lacks a direction that floats could not see.
+            return None
         return route if route.error <= ALLOWED_GRAM_ERROR else None
 
     @cached_property

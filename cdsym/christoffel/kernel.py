@@ -29,7 +29,7 @@ from cdsym.christoffel.route import Route
 from cdsym.christoffel.values import gram_values, paired_values, route_at
 from cdsym.errors import InputError
 from cdsym.limits import MAX_KERNEL_ENTRIES, check_size, whole_number
-from cdsym.measures import Empirical, Measure, Points, as_measure, as_points
+from cdsym.measures import Empirical, Measure, Points, as_measure
 from cdsym.measures.uncertainty import check_noise
 from cdsym.polynomials import graded_exponents, monomial_values, to_expression
 from cdsym.records import Evidence
@@ -115,7 +115,7 @@ class CDKernel:
         return self.route().evidence
 
     def _points(self, x: Any) -> tuple[Points, bool]:
-        return as_points(x, self.measure.dim)
+        return self.measure.locate(x)
 
     def contains(self, x: Any, precision: object = None) -> Any:
         """Whether x lies on the variety: whether every q with ∫q² dμ = 0 vanishes there.
@@ -171,7 +171,8 @@ class CDKernel:
             )
         chosen, route = self._precision(precision, left, right), self.route(precision)
         if len(left) == len(right) and np.array_equal(left.values(), right.values()):
-            return self.diagonal(x if right_single else y, precision)
+            values = self.diagonal(right if left.exact_by_default else left, precision)
+            return values[0] if left_single and right_single else values
         for points in (left, right):
             self._require_on_variety(route, points, "K(x, y) is undefined")
         sides = [(points, np.arange(count) % len(points)) for points in (left, right)]
@@ -224,6 +225,7 @@ class CDKernel:
         point = self._points(x)[0]
         if len(point) > 1:
             raise InputError(f"the optimal polynomial belongs to one point; got {len(point)}")
+        self.measure.refuse_variables(point.constants)
         chosen = self._precision(precision, point)
         on = self.route(precision).contains(point)[0]
         route = route_at(self.route(precision), chosen) if on else self.route(precision)

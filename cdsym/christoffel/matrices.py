@@ -5,10 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from cdsym.arithmetic import (
-    Floats,
     Precision,
     as_matrix,
     check_precision,
@@ -19,7 +16,7 @@ from cdsym.christoffel.exact_rank import gram_nullspace
 from cdsym.christoffel.kernel import choose_route
 from cdsym.errors import NotPositiveError, UndecidedError
 from cdsym.limits import whole_number
-from cdsym.measures import Empirical, Measure, Signed, Weighted, as_measure
+from cdsym.measures import Measure, Signed, Weighted, as_measure
 from cdsym.measures.matrices import MomentTable
 from cdsym.measures.uncertainty import check_noise
 from cdsym.polynomials import positions_of_sums
@@ -89,7 +86,7 @@ class MomentMatrix(Record):
 def _matrix_of(measure: Measure, degree: int, precision: object, noise: Any) -> MomentMatrix:
     table = MomentTable(measure, whole_number(degree, "the degree"))
     chosen = choose_precision(precision, measure.exact_by_default)
-    moments = _float_moments(table) if chosen == "float" else None
+    moments = table.float_moments() if chosen == "float" else None
     if moments is None and chosen == "exact":
         moments = table.field.to_sympy(table.moments(table.field))
     elif moments is None:
@@ -100,15 +97,6 @@ def _matrix_of(measure: Measure, degree: int, precision: object, noise: Any) -> 
     return MomentMatrix(
         matrix, exponents, chosen, measure, check_noise(noise, measure.dim), exact_inputs
     )
-
-
-def _float_moments(table: MomentTable) -> Any:
-    """Sums over atoms in float64, where that is accurate: no weight cancels, nothing overflows."""
-    if type(table.measure) is not Empirical or table.measure.is_symbolic:
-        return None
-    with np.errstate(all="ignore"):
-        moments = table.moments(Floats())
-    return moments if np.isfinite(moments).all() and moments[0] > 1e-280 else None
 
 
 def moment_matrix(

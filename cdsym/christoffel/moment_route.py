@@ -114,8 +114,18 @@ class MomentRoute(Route):
         return None
 
     @cached_property
+    def _on_same_support(self) -> "MomentRoute":
+        """The rank and the relations depend on the support alone, so they may avoid quadrature."""
+        simplest = self.measure.with_simplest_weight()
+        if simplest is self.measure or self.measure.is_elementary:
+            return self
+        return MomentRoute(simplest, self.degree, self.noise, self.exact_inputs)
+
+    @cached_property
     def standard(self) -> Array:
         """The exponents of monomials that are a basis on the support."""
+        if self._on_same_support is not self:
+            return self._on_same_support.standard
         counts = self._known_counts()
         if counts is not None and counts.sum() == len(self.table.exponents):
             return self.table.exponents
@@ -138,6 +148,8 @@ class MomentRoute(Route):
     def relations(self) -> Relations | None:
         if self.is_full_rank:
             return None
+        if self._on_same_support is not self:
+            return self._on_same_support.relations
         if self.is_decided_exactly:
             return self.exact_relations
         return Relations(self.table.exponents, self.shaken.relations, [], self.shaken.bits)

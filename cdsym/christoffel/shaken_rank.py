@@ -20,6 +20,7 @@ from cdsym.measures.matrices import MomentTable
 from cdsym.progress import track
 
 _COPIES = 3
+_JITTER = 2**10
 # Exact moments that are known only numerically are resolved to this many bits.
 TRANSCENDENTAL_BITS = 100
 # Pivots of uncertain moments sink steadily into the noise; only a jump this large marks a rank.
@@ -62,12 +63,13 @@ def shaken_rank(
 
     def attempt(balls: Balls) -> ShakenRank:
         grams = np.array([each_table.matrix(balls) for each_table in tables])
-        suspect = not measure.certainly_positive
-        return eliminate(grams, table.exponents, margin, counts, balls, suspect)
+        positive = measure.certainly_positive
+        copies = _jittered(grams, balls)
+        return eliminate(copies, table.exponents, margin, counts, balls, not positive, positive)
 
     result = with_enough_bits(attempt, margin + 64 + 12 * table.degree)
     from_moments = any(isinstance(part, Moments) for part in measure.parts())
-    if shake and from_moments and result.relations.size and result.significance.min() < GAP_BITS:
+    if shake and from_moments and result.relations.size and (result.significance < GAP_BITS).any():
         first = int(
             table.exponents[result.standard[np.argmax(result.significance < GAP_BITS)]].sum()
         )
@@ -78,6 +80,26 @@ def shaken_rank(
     return result
 
 
+def _sizes_and_rounding(gram: Array, balls: Balls) -> tuple[Array, flint.arb]:
+    """The norm of each monomial, and the error of the entries relative to those."""
+    sizes = balls.midpoint(balls.normalizers(balls.midpoint(abs(np.diag(gram)))))
+    inverses = each(lambda size: 1 / size if size != 0 else size, sizes)
+    radii = each(flint.arb.rad, gram) * np.outer(inverses, inverses)
+    rounding = flint.arb(2) ** (20 - balls.bits) + 16 * magnitude(radii)
+    if not rounding < 1e-6:
+        raise NeedsMoreBits
+    return sizes, rounding
+
+
+def _jittered(grams: Array, balls: Balls) -> Array:
+    """`grams` with the copies moved beyond the rounding errors, so that they show those too."""
+    sizes, rounding = _sizes_and_rounding(grams[0], balls)
+    copies = grams[1:] if len(grams) > 1 else np.array([grams[0]] * 2)
+    moves = np.random.default_rng(0).normal(size=copies.shape)
+    moves = (moves + moves.transpose(0, 2, 1)) * np.outer(sizes * rounding * _JITTER, sizes)
+    return np.concatenate([grams[:1], copies + moves])
+
+
 def eliminate(
     grams: Array,
     exponents: Array,
@@ -85,28 +107,30 @@ def eliminate(
     counts: Array | None,
     balls: Balls,
     may_be_indefinite: bool = False,
+    drop_variables: bool = False,
 ) -> ShakenRank:
     """Graded elimination on a Gram matrix and its shaken copies.
 
-    Every pivot that is kept must lie `margin` bits above the rounding errors.
+    Every pivot that is kept must lie `margin` bits above the rounding errors. With
+    `drop_variables`, a variable that the others determine linearly enters no later pivot: shaken
+    apart from them, it would add noise that the support does not have.
     """
-    first = grams[0]
-    tiny = flint.arb(2) ** (20 - balls.bits)
-    sizes = balls.midpoint(balls.normalizers(balls.midpoint(abs(np.diag(first)))))
-    inverses = each(lambda size: 1 / size if size != 0 else size, sizes)
-    rounding = tiny + 16 * magnitude(each(flint.arb.rad, first) * np.outer(inverses, inverses))
-    if not rounding < 1e-6:
-        raise NeedsMoreBits
+    sizes, rounding = _sizes_and_rounding(grams[0], balls)
     schur = balls.midpoint(grams)
     columns = np.array([balls.eye(len(exponents))] * len(grams))
     standard: list[int] = []
     relations, significance = [], []
-    start = 0
+    start, dropped = 0, np.empty(0, dtype=int)
     for degree, width in enumerate(track(np.bincount(exponents.sum(axis=1)), "rank")):
         reach = balls.matmul(sizes[None, :], abs(columns[0]))[0]
         wanted = None if counts is None else counts[degree]
         block = schur[:, :width, :width].copy()
-        chosen, levels, noise = _pivots(block, reach[:width], rounding, margin, wanted, balls)
+        eligible = np.flatnonzero(~exponents[start : start + width, dropped].any(axis=1))
+        chosen, levels, noise = _pivots(
+            block, eligible, reach[:width], rounding, margin, wanted, balls
+        )
+        if degree == 1 and drop_variables:
+            dropped = np.setdiff1d(np.arange(width), chosen)
         rest = np.setdiff1d(np.arange(schur.shape[1]), chosen)
         schur, columns = _eliminated(schur, columns, chosen, rest, balls)
         nulls = width - len(chosen)
@@ -118,7 +142,7 @@ def eliminate(
         schur, columns, start = schur[:, nulls:, nulls:], columns[:, :, nulls:], start + width
     order = np.argsort(standard)
     return ShakenRank(
-        np.array(standard)[order],
+        np.array(standard, dtype=int)[order],
         np.concatenate(relations, axis=2),
         np.array(significance)[order],
         balls.bits,
@@ -131,15 +155,20 @@ def _spread(pivots: Array, balls: Balls) -> Array:
 
 
 def _pivots(
-    block: Array, reach: Array, rounding: flint.arb, margin: int, wanted: int | None, balls: Balls
+    block: Array,
+    left: Array,
+    reach: Array,
+    rounding: flint.arb,
+    margin: int,
+    wanted: int | None,
+    balls: Balls,
 ) -> tuple[list[int], list[float], Array]:
-    """Pivoted Cholesky on one degree, the most significant pivot first.
+    """Pivoted Cholesky on the columns `left` of one degree, the most significant pivot first.
 
     Returns the pivots taken, their significance, and the last noise level of every column.
     """
     reach = reach.copy()
-    left = np.arange(block.shape[1])
-    noise = balls.zeros(len(left))
+    noise = balls.zeros(block.shape[1])
     chosen: list[int] = []
     levels: list[float] = []
     while len(left) and len(chosen) != wanted:

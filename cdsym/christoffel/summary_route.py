@@ -100,7 +100,8 @@ class SummaryRoute(MomentRoute):
                 raise NeedsMoreBits
             return np.asarray(values.astype(float))
 
-        return with_enough_bits(attempt, 128 + self.bits_lost_per_degree * self.degree)
+        bits = 128 + self.bits_lost_per_degree * self.degree
+        return with_enough_bits(attempt, bits, 17 * bits)
 
     @cached_property
     def float_basis(self) -> CloudBasis:

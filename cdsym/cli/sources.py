@@ -44,6 +44,8 @@ def split_outside_brackets(text: str) -> list[str]:
 def parse_value(text: str) -> Any:
     """A number, a formula, or a bracketed list of them. Decimals are exact; nothing is run."""
     text = text.strip()
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
     if text[:1] + text[-1:] in ("()", "[]"):
         parts = split_outside_brackets(text[1:-1])
         if len(parts) > 1 or text[0] == "[":
@@ -57,6 +59,10 @@ def parse_value(text: str) -> Any:
 
         return parse_formula(text)
     return int(number) if number.denominator == 1 else number
+
+
+def _is_pair(value: Any) -> bool:
+    return isinstance(value, list) and not isinstance(value[0], list)
 
 
 def parse_call(text: str, makers: Mapping[str, Callable[..., Any]], kind: str) -> Any:
@@ -74,7 +80,9 @@ def parse_call(text: str, makers: Mapping[str, Callable[..., Any]], kind: str) -
         else:
             positional.append(parse_value(part))
     signature = inspect.signature(maker)
-    if len(signature.parameters) == 1 and len(positional) > 1:
+    if len(signature.parameters) == 1 and (
+        len(positional) > 1 or (positional and maker is measures.Box and _is_pair(positional[0]))
+    ):
         positional = [positional]
     try:
         signature.bind(*positional, **named)

@@ -12,7 +12,7 @@ from cdsym.arithmetic import Arithmetic, Array, Floats, Number, each, is_algebra
 from cdsym.errors import InputError
 from cdsym.measures.base import Measure
 from cdsym.measures.points import Points, as_points, slices
-from cdsym.polynomials import monomial_values
+from cdsym.polynomials import monomial_count, monomial_values
 from cdsym.progress import track
 
 # For each of two factors: its distinct exponents, and which of them each monomial takes.
@@ -133,6 +133,20 @@ class Empirical(Measure):
         if not self.normalize:
             return np.asarray(sums[1:])
         return np.asarray(sums[1:] / (len(self.cloud) if self.masses is None else sums[0]))
+
+    def float_moments(self, exponents: Array) -> Array | None:
+        if self.is_symbolic or not self.certainly_positive:
+            return None
+        # Σ w|x^e| is at most the geometric mean of the two even moments around e. A whole table
+        # up to an even degree needs no such bound, since it holds its own largest even moment.
+        odd, degree = exponents % 2, int(exponents.sum(axis=1).max())
+        whole = degree % 2 == 0 and len(exponents) == monomial_count(self.dim, degree)
+        wanted = exponents if whole else np.vstack([exponents, exponents - odd, exponents + odd])
+        with np.errstate(all="ignore"):
+            sums = self.moments(wanted, Floats()).reshape(-1, len(exponents))
+            size = np.sqrt(sums[1] * sums[2]).max() if len(sums) > 1 else 0
+        accurate = np.isfinite(sums).all() and np.abs(sums[0]).max() > max(1e-280, 1e-4 * size)
+        return sums[0] if accurate else None
 
     def draw(self, count: int, random: np.random.Generator) -> Array:
         weights = self.weights(Floats())

@@ -26,6 +26,7 @@ from cdsym.arithmetic import (
 from cdsym.arithmetic.numbers import is_sympy
 from cdsym.errors import InputError
 from cdsym.limits import MAX_DEGREE, MAX_DIMENSION, MAX_SAMPLE_ENTRIES, whole_number
+from cdsym.measures.points import Points, as_points
 from cdsym.measures.uncertainty import shaken_number
 from cdsym.polynomials import default_names, symbols
 
@@ -54,9 +55,18 @@ class Measure(ABC):
         self.names = tuple(names or default_names(self.dim))
         if not all(component.certainly_positive for component in self.components):
             self.certainly_positive = False
-        for parameter in filter(is_symbolic, self.parameters):
+        self.refuse_variables(self.parameters)
+
+    def refuse_variables(self, parameters: Sequence[Number]) -> None:
+        """Refuse a symbol that would merge with a variable in a polynomial."""
+        for parameter in filter(is_symbolic, parameters):
             if clash := {symbol.name for symbol in parameter.free_symbols} & set(self.names):
                 raise InputError(f"{min(clash)} is a variable; give the parameter another name")
+
+    def locate(self, x: Any, name: str = "points") -> tuple[Points, bool]:
+        """`x` as points of this measure's space, and whether it was one; columns match by name."""
+        points, single = as_points(x, self.dim, name)
+        return points.in_order(self.names), single
 
     @abstractmethod
     def moments(self, exponents: Array, arithmetic: Arithmetic) -> Array:
@@ -71,6 +81,10 @@ class Measure(ABC):
         yield self
         for component in self.components:
             yield from component.parts()
+
+    def with_simplest_weight(self) -> "Measure":
+        """A measure with the same support, whose moments are the easiest to find."""
+        return self
 
     def constants(self, degree: int) -> list[Number]:
         """Numbers that generate a field which holds the moments up to `degree`."""
@@ -133,10 +147,14 @@ class Measure(ABC):
         """
         given = np.atleast_1d(np.asarray(exponent, dtype=object))
         if given.shape != (self.dim,):
-            raise InputError(f"wrong dimension: an exponent has {self.dim} entries; got {exponent}")
+            raise InputError(
+                f"wrong dimension: give a power for each of {self.dim} variables, not {exponent}"
+            )
         exponents = np.array([[whole_number(power, "an exponent") for power in given]])
         degree = whole_number(exponents.sum(), "the degree of a moment", most=MAX_DEGREE)
         chosen = choose_precision(precision, self.exact_by_default)
+        if chosen == "float" and (quick := self.float_moments(exponents)) is not None:
+            return float(quick[0])
         if chosen != "exact" and not self.is_elementary:
             return self._moment_by_quadrature(exponents, chosen)
         # Only exact arithmetic can tell a moment that cancels to zero.
@@ -144,6 +162,10 @@ class Measure(ABC):
             "exact", lambda field: self.moments(exponents, field), lambda: self.constants(degree)
         )
         return (value if chosen == "exact" else deliver(chosen, lambda a: a.array(value))).item()
+
+    def float_moments(self, exponents: Array) -> Array | None:
+        """The moments straight in float64, where that is possible and accurate in norm."""
+        return None
 
     def _moment_by_quadrature(self, exponents: Array, precision: Any) -> Any:
         # A moment that cancels is accurate relative to √(mass · ∫x^(2e) dμ), which bounds it.
@@ -215,6 +237,7 @@ def require_above(value: Any, bound: Any, name: str, or_equal: bool = False) -> 
 
 def as_sequence(values: Any, name: str, length: int | None = None) -> list[Any]:
     """`values` as a non-empty list, of the given `length` if there is one."""
+    values = list(values) if getattr(values, "is_Matrix", False) else values
     if isinstance(values, str) or not hasattr(values, "__iter__"):
         raise InputError(f"{name} must be a sequence, not {values!r:.60}")
     items = list(values)

@@ -1,5 +1,6 @@
 """Measures built from other measures."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -21,6 +22,8 @@ from cdsym.measures.atoms import Empirical, SignedAtoms
 from cdsym.measures.base import Measure, as_sequence
 from cdsym.measures.sampling import rejection_sample
 from cdsym.polynomials import Terms, expand_products, monomial_values, to_expression, to_terms
+
+_POINTS_CHECKED = 1_000
 
 
 def as_polynomial(polynomial: Any, names: Sequence[str]) -> Terms:
@@ -110,6 +113,12 @@ class Combination(Measure):
             raise InputError(f"wrong dimension: the terms live in dimensions {dims}, not in one")
         self.normalize = normalize
         kept = [i for i, weight in enumerate(weights) if sign(weight) != 0] or [0]
+        for a, b in itertools.combinations({part.names for part in parts}, 2):
+            if any(u != v and u in b for u, v in zip(a, b, strict=True)):
+                raise InputError(
+                    f"the terms order their variables differently ({', '.join(a)} and "
+                    f"{', '.join(b)}); give their columns one order"
+                )
         names = parts[0].names if len({part.names for part in parts}) == 1 else None
         super().__init__(parts[0].dim, [weights[i] for i in kept], [parts[i] for i in kept], names)
 
@@ -220,7 +229,9 @@ class Weighted(_Polynomials):
 
     def _require_mass(self) -> None:
         if isinstance(self.source, Empirical) and not self.is_symbolic:
-            self._require_no_negative_atom(self.source.on_support())
+            self._require_not_negative(self.source.on_support().cloud.floats)
+        elif self.source.certainly_positive and not self.is_symbolic:
+            self._require_not_negative(self.source.sample(_POINTS_CHECKED, seed=0))
         if self.is_symbolic or self.exact_by_default:
             mass = self.moment((0,) * self.dim)
         else:
@@ -232,15 +243,29 @@ class Weighted(_Polynomials):
                 "the weight is negative or zero on the support: it leaves no positive mass"
             )
 
-    def _require_no_negative_atom(self, atoms: Empirical) -> None:
+    def _require_not_negative(self, points: Array) -> None:
         (weight,) = self.polynomials
         with np.errstate(all="ignore"):
-            values = terms_values(weight, atoms.cloud.floats.T, Floats())
+            values = terms_values(weight, points.T, Floats())
             sizes = {exponent: abs(exact_value(c)) for exponent, c in weight.items()}
-            negative = values < -1e-12 * terms_values(sizes, abs(atoms.cloud.floats.T), Floats())
+            negative = values < -1e-12 * terms_values(sizes, abs(points.T), Floats())
         if negative.any():
-            point = atoms.cloud.floats[np.argmax(negative)].tolist()
-            raise NotPositiveError(f"the weight is negative at the atom {point}")
+            point = points[np.argmax(negative)].tolist()
+            raise NotPositiveError(f"the weight is negative at {point}, a point of the support")
+
+    def float_moments(self, exponents: Array) -> Array | None:
+        (weight,) = self.polynomials
+        if self.normalize or self.is_symbolic or not weight:
+            return None
+        shifted = (exponents[:, None, :] + np.array([*weight])).reshape(-1, self.dim)
+        distinct, places = np.unique(shifted, axis=0, return_inverse=True)
+        if (table := self.source.float_moments(distinct)) is None:
+            return None
+        coefficients = Floats().array(np.array([*weight.values()], dtype=object))
+        with np.errstate(all="ignore"):
+            values = table[places].reshape(len(exponents), -1) @ coefficients
+            size = np.abs(table).max() * np.abs(coefficients).sum()
+        return values if 1e-280 < 1e-2 * size < np.abs(values).max() < np.inf else None
 
     def constants(self, degree: int) -> list[Number]:
         return super().constants(degree + self.polynomial_degree)

@@ -93,9 +93,14 @@ def _as_wave(exponential: Any) -> Any:
 def _general_integral(integrand: Any, ranges: tuple[Range, ...]) -> Any:
     value = sympy.integrate(integrand, *ranges)
     if value.has(sympy.Integral, sympy.nan, sympy.oo, -sympy.oo, sympy.zoo):
+        symbolic = value.free_symbols - {t for t, _, _ in ranges}
+        advice = (
+            "give its symbols numbers or assumptions, or give a simpler weight="
+            if symbolic
+            else "ask for digits, such as precision=30"
+        )
         raise UndecidedError(
-            f"SymPy found no finite closed form for the integral of {integrand!s:.200}; "
-            "ask for digits, such as precision=30"
+            f"SymPy found no finite closed form for the integral of {integrand!s:.200}; {advice}"
         )
     return sympy.expand(value)
 

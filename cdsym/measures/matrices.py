@@ -37,9 +37,16 @@ class MomentTable:
     def _exact(self) -> Array:
         return self._compute(self.field)
 
-    def _compute(self, arithmetic: Arithmetic) -> Array:
+    def _doubled_exponents(self) -> Array:
         check_matrix_size(self.measure.dim, self.degree)
-        return self.measure.moments(graded_exponents(self.measure.dim, 2 * self.degree), arithmetic)
+        return graded_exponents(self.measure.dim, 2 * self.degree)
+
+    def _compute(self, arithmetic: Arithmetic) -> Array:
+        return self.measure.moments(self._doubled_exponents(), arithmetic)
+
+    def float_moments(self) -> Array | None:
+        """All moments straight in float64, if the measure has an accurate way to them."""
+        return self.measure.float_moments(self._doubled_exponents())
 
     def moments(self, arithmetic: Arithmetic) -> Array:
         """All moments, in graded order."""

@@ -73,10 +73,17 @@ class Parametric(Measure):
             for f in given
         )
         ends = [[to_sympy(exact_value(end)) for end in side] for side in self.box.bounds]
+        if used := {s.name for side in ends for end in side for s in end.free_symbols} & {*own}:
+            raise InputError(
+                f"a range depends on the parameter {min(used)}; the ranges must form a box, so "
+                "write a parameter that runs from a to b as a + (b - a)*u, with u from 0 to 1"
+            )
         self.ranges = tuple((t, a, b) for t, (a, b) in zip(own.values(), ends, strict=True))
         self._by_area = weight is None
         if self._by_area:
             self.weight = self._area_element()
+        if not isinstance(normalize, bool | np.bool_):
+            raise InputError(f"normalize must be True or False, not {normalize!r:.60}")
         self.normalize = normalize
         symbols = set().union(*(f.free_symbols for f in [*self.coordinates, self.weight]))
         parameters = [*sympy.ordered(symbols - set(own.values())), *np.ravel(ends)]
@@ -88,8 +95,11 @@ class Parametric(Measure):
     def _area_element(self) -> Any:
         import sympy
 
+        from cdsym.measures.cuts import has_no_zero
+
         jacobian = sympy.Matrix(self.coordinates).jacobian([t for t, _, _ in self.ranges])
-        square = sympy.expand(sympy.expand_trig((jacobian.T * jacobian).det()))
+        plain = (jacobian.T * jacobian).det()
+        square = sympy.expand(sympy.expand_trig(plain))
         # Modulo sin² + cos² = 1, one of two normal forms usually shows the square factors.
         forms = [
             sympy.factor(_without_squares(square, *pair))
@@ -100,6 +110,9 @@ class Parametric(Measure):
         if square == 0:
             raise InputError("the parametrisation is degenerate: it has no length or area")
         element = sympy.sqrt(square)
+        if _root_size(element) and has_no_zero(plain, self.ranges):
+            # The root stays and there is no cusp to expose, so the short form serves best.
+            return sympy.sqrt(plain)
         for absolute in element.atoms(sympy.Abs):
             # Dropping the bars where the sign is constant keeps the integrals elementary.
             if not _breakpoints(absolute, self.ranges, strict=True):
@@ -109,7 +122,7 @@ class Parametric(Measure):
         return element
 
     def with_simplest_weight(self) -> "Parametric":
-        """A measure with the same support. Arc length and area are seldom elementary; dt is."""
+        # Arc length and area are seldom elementary; dt is.
         if not self._by_area:
             return self
         other = Parametric(self.coordinates, *self.ranges, weight=1)
@@ -163,18 +176,23 @@ class Parametric(Measure):
         import sympy
 
         parameters = [t for t, _, _ in self.ranges]
-        formulas = [sympy.expand_trig(f) for f in [*self.coordinates, self.weight]]
-        # SymPy's polynomials take any function as a variable, except a Piecewise.
-        pieces = {p: sympy.Dummy() for f in formulas for p in f.atoms(sympy.Piecewise)}
+        formulas = [_separated(f, parameters) for f in [*self.coordinates, self.weight]]
+        # SymPy's polynomials refuse a Piecewise, and take exp(p·t/q) or t^(p/q) for a p-th power.
+        kinds = sympy.Piecewise, sympy.exp, sympy.Pow
+        opaque = {
+            n for f in formulas for n in f.atoms(*kinds) if not (n.is_Pow and n.exp.is_Integer)
+        }
+        pieces = {node: sympy.Dummy() for node in sympy.ordered(opaque)}
         masked = [f.xreplace(pieces) for f in formulas]
         polynomials, options = sympy.parallel_poly_from_expr([*masked, *parameters])
-        functions = tuple(g for g in options.gens if g.has(*parameters, *pieces.values()))
+        unmasked = {mask: piece for piece, mask in pieces.items()}
+        functions = tuple(g for g in options.gens if g.xreplace(unmasked).has(*parameters))
         constants = [g for g in options.gens if g not in functions]
         terms = []
         for polynomial in polynomials[: len(formulas)]:
             ordered = polynomial.reorder(*functions, *constants)
-            terms.append((ordered.eject(*constants) if constants else ordered).as_dict())
-        unmasked = {mask: piece for piece, mask in pieces.items()}
+            listed = (ordered.eject(*constants) if constants else ordered).as_dict()
+            terms.append({powers: value.xreplace(unmasked) for powers, value in listed.items()})
         return tuple(function.xreplace(unmasked) for function in functions), terms
 
     @cached_property
@@ -230,10 +248,14 @@ class Parametric(Measure):
 
     @cached_property
     def _cuts(self) -> list[list[Any]]:
+        from cdsym.measures.cuts import peak_cuts
+
         formulas = [*self.coordinates, self.weight]
+        found = [set().union(*(_breakpoints(f, [span]) for f in formulas)) for span in self.ranges]
+        peaks = found if self.is_symbolic else peak_cuts(formulas, self.ranges)
         return [
-            [a, *sorted(set().union(*(_breakpoints(f, [(t, a, b)]) for f in formulas))), b]
-            for t, a, b in self.ranges
+            [a, *sorted(kinks | others), b]
+            for (_, a, b), kinks, others in zip(self.ranges, found, peaks, strict=True)
         ]
 
     @property
@@ -278,6 +300,16 @@ class Density(Parametric):
         super().__init__(domain.variables, *ranges, weight=formula, normalize=normalize)
 
 
+def _separated(formula: Any, parameters: list[Any]) -> Any:
+    """`formula` expanded, with sin(s + t) and the like as products over single parameters."""
+    import sympy
+
+    def is_joint(node: Any) -> bool:
+        return node.func in (sympy.sin, sympy.cos) and sum(map(node.has, parameters)) > 1
+
+    return sympy.expand(formula.replace(is_joint, sympy.expand_trig), multinomial=False)
+
+
 def _without_squares(expression: Any, function: Any, partner: Any) -> Any:
     """`expression` with function(a)² replaced by 1 − partner(a)² throughout."""
     import sympy
@@ -296,30 +328,10 @@ def _root_size(expression: Any) -> int:
     import sympy
 
     roots = [power for power in expression.atoms(sympy.Pow) if not power.exp.is_Integer]
-    return sum(sympy.count_ops(power.base) for power in roots)
+    return sum(sympy.count_ops(power.base) for power in roots if power.has(sympy.Dummy))
 
 
 def _breakpoints(formula: Any, ranges: Sequence[Any], strict: bool = False) -> set[Any]:
-    """Parameter values inside `ranges` where `formula` may have a kink, a jump or a singularity.
+    from cdsym.measures.cuts import breakpoints
 
-    Conditions that cannot be solved are skipped; with `strict` they count as a breakpoint.
-    """
-    import sympy
-
-    conditions = {node.args[0] for node in formula.atoms(sympy.Abs, sympy.sign, sympy.Heaviside)}
-    conditions |= {node.args[0] for node in formula.atoms(sympy.log)}
-    conditions |= {node.base for node in formula.atoms(sympy.Pow) if not node.exp.is_Integer}
-    conditions |= {node.lhs - node.rhs for node in formula.atoms(sympy.core.relational.Relational)}
-    for node in formula.atoms(sympy.Max, sympy.Min):
-        conditions |= {a - b for a in node.args for b in node.args}
-    points = set()
-    for t, a, b in ranges:
-        for condition in (c for c in conditions if c.has(t)):
-            roots = None
-            if condition.free_symbols == {t}:
-                roots = sympy.solveset(condition, t, sympy.Interval.open(a, b))
-            if isinstance(roots, sympy.FiniteSet):
-                points |= set(roots)
-            elif strict and roots is not sympy.S.EmptySet:
-                points.add(None)
-    return points
+    return breakpoints(formula, ranges, strict)

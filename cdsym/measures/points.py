@@ -39,6 +39,16 @@ def slices(count: int, step: int) -> Iterator[slice]:
     return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
+class _Reordered:
+    """The numbers of a `Table`, with its columns in another order."""
+
+    def __init__(self, table: Any, order: list[int]) -> None:
+        self._table, self._order, self.floats = table, order, table.floats[:, order]
+
+    def exact(self, rows: Any = slice(None)) -> Array:
+        return np.asarray(self._table.exact(rows)[:, self._order])
+
+
 class Points:
     """N points in R^d.
 
@@ -142,6 +152,20 @@ class Points:
     def take(self, rows: Any) -> "Points":
         """Some of the points."""
         return Points(self.values(rows), self.bits, self.in_floats, self.names)
+
+    def in_order(self, names: tuple[str, ...]) -> "Points":
+        """The points with their columns in the order of `names`, if they go by those names."""
+        own = self.names or names
+        if all(a == b or a not in names for a, b in zip(own, names, strict=True)):
+            return self
+        if set(own) != set(names):
+            raise InputError(
+                f"the columns {', '.join(own)} do not match the variables {', '.join(names)}; "
+                "rename them"
+            )
+        order = [own.index(name) for name in names]
+        data = self.array[:, order] if self.table is None else _Reordered(self.table, order)
+        return Points(data, self.bits[order], self.in_floats, names)
 
     def same_as(self, other: "Points") -> bool:
         """Whether both are plainly the same points in the same order; if in doubt, they are not."""
@@ -277,7 +301,7 @@ def _as_array(source: Any, name: str) -> tuple[Array, bool]:
     if np.ma.is_masked(source):
         raise InputError(f"some {name} are masked; drop those rows first")
     if is_sympy(source) and hasattr(source, "tolist"):
-        source = source.tolist()
+        source = list(source) if source.shape[1:] == (1,) else source.tolist()
     elif type(source).__name__ == "matrix" and hasattr(source, "cols"):
         source = list(source) if source.cols == 1 else source.tolist()
     elif hasattr(source, "__array__") and not isinstance(source, np.generic):

@@ -163,11 +163,13 @@ def _require_simple(points: Points) -> None:
     if (start[:, 0] * end[:, 1] - start[:, 1] * end[:, 0]).sum() == 0:
         raise InputError("the polygon has no area, or crosses itself; list its vertices in order")
     # Ranks in place of coordinates make the test of bounding boxes both exact and fast.
-    ranks = np.array([np.unique(column, return_inverse=True)[1] for column in start.T]).T
-    low, high = (extreme(ranks, np.roll(ranks, -1, axis=0)) for extreme in (np.minimum, np.maximum))
+    ranks = np.array([np.unique(column, return_inverse=True)[1] for column in start.T])
+    low, high = (extreme(ranks, np.roll(ranks, -1, axis=1)) for extreme in (np.minimum, np.maximum))
     for i in range(len(start) - 2):
-        later = np.arange(i + 2, len(start) - (i == 0))
-        near = later[((low[later] <= high[i]) & (high[later] >= low[i])).all(axis=1)]
+        later = slice(i + 2, len(start) - (i == 0))
+        overlaps = (low[:, later] <= high[:, i, None]) & (high[:, later] >= low[:, i, None])
+        if not len(near := i + 2 + np.flatnonzero(overlaps[0] & overlaps[1])):
+            continue
         p, q, r, s = start[i], end[i], start[near], end[near]
         meets = (_turn(p, q, r) * _turn(p, q, s) <= 0) & (_turn(r, s, p) * _turn(r, s, q) <= 0)
         if meets.any():

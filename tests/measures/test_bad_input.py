@@ -8,6 +8,7 @@ x, y, z = sympy.symbols("x y z")
 DISK = cd.CDKernel(cd.Disk(), 2)
 
 CASES = [
+    (lambda: cd.Circle().weighted("1 - x^2 - y^2"), "no positive mass"),
     (lambda: cd.CDKernel(cd.Disk(), -1), "degree must not be negative"),
     (lambda: cd.moment_matrix(cd.Disk(), 1.5), "degree must be an integer"),
     (lambda: cd.CDKernel(cd.Disk(), 2, "double"), "precision must be"),
@@ -43,8 +44,8 @@ CASES = [
     (lambda: cd.Polygon([(0, 0), (1, 1), (2, 2)]), "no area"),
     (lambda: cd.Disk().weighted(z), "z is not a variable"),
     (lambda: cd.Disk().weighted(sympy.exp(x)), "not a polynomial"),
-    (lambda: cd.Interval().weighted(x), "no positive mass"),
-    (lambda: cd.Empirical([0, 1, 5]).weighted(x - 1), "negative at the atom"),
+    (lambda: cd.Interval().weighted(x), "negative at"),
+    (lambda: cd.Empirical([0, 1, 5]).weighted(x - 1), r"negative at \[0.0\]"),
     (lambda: cd.Density(x, (-1, 2)), "negative"),
     (lambda: cd.CDKernel(cd.Moments([1, 0, 1]), 2), "missing"),
     (lambda: cd.CDKernel(cd.Torus(sympy.Symbol("R"), 1), 2, 30), "symbolic"),
@@ -56,7 +57,7 @@ INDEFINITE = [
     cd.Moments([1, 0, 0, 1, 1]),
     cd.Moments([1.0, 0.0, 0.0, 1.0, 1.0]),
     cd.Moments([1, 1, 1, 2, 9]),
-    cd.Interval().weighted(1 + 3 * x),
+    cd.Moments([1, 0, "1/3", 0, "1/5", 0, "1/7", 0]).weighted(1 + 3 * x),
 ]
 
 
