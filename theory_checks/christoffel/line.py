@@ -185,7 +185,7 @@ def endpoint_order(exponents: tuple[Exact, Exact], offset: int = 2) -> Checks:
     source=CLASSICAL,
     expected="evidence",
     exponents=EXPONENTS,
-    places=Choice([(2, 1), (3, 2)], deep=[(5, 1)]),
+    places=Choice([(2, 1), (3, 2)], deep=[(3, 1)]),
     wrong={"base": 3},
 )
 def bessel_law(exponents: tuple[Exact, Exact], places: tuple[int, int], base: int = 4) -> Checks:

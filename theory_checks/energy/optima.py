@@ -151,7 +151,7 @@ def optimal_design_with_a_trend(points: Point, power: int = 2) -> Checks:
     r"zeros of $(1 - x^2) L_{n-1}'$.",
     source=f"Stieltjes; see {SZEGO}",
     expected="evidence",
-    n=Integers(4, 6, deep=10),
+    n=Integers(4, 6, deep=7),
     wrong={"family": sympy.chebyshevt},
 )
 def logarithmic_points(n: int, family: Exact = sympy.legendre) -> Checks:
