@@ -15,6 +15,8 @@ _ExponentialSum: TypeAlias = dict[tuple[int, Any], Any]
 
 @lru_cache(maxsize=256)
 def _as_exponential_sum(function: Any, t: Any) -> _ExponentialSum | None:
+    if any(power.base.has(t) and not power.exp.is_Integer for power in function.atoms(sympy.Pow)):
+        return None
     terms: _ExponentialSum = {}
     for term in sympy.Add.make_args(sympy.expand(function.rewrite(sympy.exp))):
         coefficient, rest = term.as_independent(t, as_Add=False)
