@@ -33,7 +33,7 @@ def torus_points(count):
     rng = random.Random(0)
     points = set()
     while len(points) < count:
-        s, t = (Fraction(rng.randint(-20, 20), rng.randint(1, 20)) for _ in range(2))
+        s, t = (Fraction(rng.randint(-5, 5), rng.randint(1, 5)) for _ in range(2))
         rho = 2 + (1 - s * s) / (1 + s * s)
         points.add(
             (rho * (1 - t * t) / (1 + t * t), rho * 2 * t / (1 + t * t), 2 * s / (1 + s * s))

@@ -95,7 +95,7 @@ def _affine_map(random, dim):
 
 
 def is_true_within_bars(generator, bars, variables, clean):
-    """Whether moving each coefficient within its bar gives a polynomial that vanishes on `clean`."""
+    """Whether moving each coefficient within its bar gives one that vanishes on `clean`."""
     terms = sympy.Poly(generator, *variables).as_dict()
     allowed = sympy.Poly(bars, *variables).as_dict()
 

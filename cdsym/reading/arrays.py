@@ -24,8 +24,9 @@ from cdsym.reading.table import Table
 
 def table_from_array(array: Array, columns: Sequence[str | int] | None = None) -> Table:
     """The table of a .npy file. A whole float64 array is used in place, so it stays mapped."""
-    if array.dtype.names and array.ndim == 1:
-        return _table([array[name] for name in array.dtype.names], array.dtype.names, columns)
+    fields = [array[name] for name in array.dtype.names or ()]
+    if fields and array.size and all(field.ndim == 1 for field in fields):
+        return _table(fields, array.dtype.names, columns)
     array = as_columns(array)
     in_place = columns is None and array.dtype == np.float64
     return _table(list(array.T), None, columns, array if in_place else None)
@@ -86,7 +87,8 @@ def _holds_labels(column: Array) -> bool:
 
 def _read_column(column: Array, label: str) -> tuple[Array, Array, ColumnRounding]:
     """A column's source for exact values, its numbers, and its rounding."""
-    if column.dtype.kind in "biuf":
+    # Floats wider than float64 keep their digits as text.
+    if column.dtype.kind in "biuf" and column.dtype.itemsize <= 8:
         # The extremes show NaN and infinity without a temporary the size of the column.
         if not np.isfinite([column.min(), column.max()]).all():
             row = int(np.isfinite(column).argmin())

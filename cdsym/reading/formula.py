@@ -14,6 +14,7 @@ from cdsym.limits import MAX_DIGITS, check_size
 MAX_FORMULA_LENGTH = 20_000
 MAX_NESTING = 50
 MAX_POWER = 10_000
+MAX_ROUNDED = 10**18
 # SymPy tries to factor a number under a root, which takes seconds past this size.
 MAX_ROOT_DIGITS = 1_000
 
@@ -26,7 +27,9 @@ _FUNCTIONS = {name: name for name in _SYMPY_NAMES.split()} | {
     "arcsin": "asin", "arccos": "acos", "arctan": "atan",
 }  # fmt: skip
 # Their value, or SymPy's work on it, grows exponentially with the argument.
-_FAST_GROWING = {"exp", "sinh", "cosh", "gamma", "factorial", "besseli", "besselk", "erfc"}
+_FAST_GROWING = {"exp", "sinh", "cosh", "gamma", "factorial", "erfc"} | {
+    f"bessel{kind}" for kind in "jyik"
+}
 _TOKEN = re.compile(r"(?P<number>(\d+\.?\d*|\.\d+)([eEdD][+-]?\d+)?)|(?P<name>[^\W\d]\w*)")
 _RESPELL = str.maketrans({"^": "**", "−": "-", "×": "*", "·": "*", "²": "**2", "³": "**3"})
 _ADVICE = "use numbers, names, + - * / ^ and functions, as in 2*x^2 + exp(-y)"
@@ -129,16 +132,23 @@ def _call(name: str, arguments: list[Any]) -> Any:
         raise InputError(f"{name!r:.40} is not a function; write a product with *, or use {known}")
     if name in ("sqrt", "cbrt") and len(arguments) == 1:
         return _power(arguments[0], sympy.Rational(1, 2 if name == "sqrt" else 3))
-    if name in _FAST_GROWING:
-        for argument in arguments:
+    for argument in arguments:
+        # SymPy turns cos(asin(a)) into the root of 1 − a².
+        check_size(
+            int(_digits(argument)), MAX_ROOT_DIGITS // 2, f"the digit count in {name}", "rescale"
+        )
+        if name in _FAST_GROWING:
             _check_growth(argument, f"the argument of {name}")
+        elif name in ("floor", "ceil"):
+            _check_growth(argument, f"the argument of {name}", MAX_ROUNDED)
     if name == "exp" and len(arguments) == 1:
         return _power(sympy.E, arguments[0])
     try:
         if not arguments or name in ("sqrt", "cbrt"):
             raise TypeError
         return getattr(sympy, _FUNCTIONS[name])(*arguments)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, ArithmeticError, AttributeError):
+        # SymPy raises all of these on extreme arguments, the last for acos(sin(1e300)).
         raise InputError(
             f"{name} cannot take these arguments; check their number and size"
         ) from None
@@ -161,19 +171,19 @@ def _power(base: Any, exponent: Any) -> Any:
     return value
 
 
-def _check_growth(value: Any, what: str) -> float:
+def _check_growth(value: Any, what: str, limit: int = MAX_POWER) -> float:
     """The size of the constant term of `value`, which must be within the limit."""
     from mpmath.libmp import NoConvergence
 
     constant = value if value.is_number else value.as_coeff_Add()[0]
     try:
         size = abs(constant.evalf(15))
-    except (NoConvergence, ValueError, OverflowError):
+    except (NoConvergence, ValueError, ArithmeticError):
         raise LimitError(f"the size of {what} cannot be worked out; simplify it") from None
     if not size.is_finite:
         return 0.0
-    if size > MAX_POWER:
-        raise LimitError(f"{what} is past the limit of {MAX_POWER:,}; use a smaller one")
+    if size > limit:
+        raise LimitError(f"{what} is past the limit of {limit:,}; use a smaller one")
     return float(size)
 
 

@@ -5,6 +5,7 @@ import io
 import os
 import sys
 import zlib
+from tokenize import TokenError
 from typing import IO, Any
 
 import charset_normalizer
@@ -68,7 +69,15 @@ def _content(data: bytes) -> str | Array:
 def _array(file: Any, **options: Any) -> Array:
     try:
         return np.asarray(np.load(file, allow_pickle=False, **options))
-    except (ValueError, EOFError, MemoryError) as error:
+    except (
+        ValueError,
+        TypeError,
+        SyntaxError,
+        TokenError,
+        EOFError,
+        MemoryError,
+        OverflowError,
+    ) as error:
         raise InputError(
             f"the .npy data cannot be read ({error}); save an array of floats or integers"
         ) from None

@@ -19,6 +19,7 @@ from cdsym.arithmetic import (
     Floats,
     NeedsMoreBits,
     Precision,
+    deliver,
     exact_arithmetic,
     refine,
     rounded,
@@ -26,9 +27,10 @@ from cdsym.arithmetic import (
 from cdsym.arithmetic.balls import magnitude
 from cdsym.christoffel.moment_route import MomentRoute
 from cdsym.errors import UndecidedError
+from cdsym.measures import Empirical
 
 
-def _multiplications(route: MomentRoute, arithmetic: Arithmetic) -> tuple[Array, list[Array]]:
+def multiplications(route: MomentRoute, arithmetic: Arithmetic) -> tuple[Array, list[Array]]:
     """The moments of the standard monomials, and the matrix of each coordinate on their span."""
     standard, table = route.standard, route.table
     gram = table.matrix(arithmetic, standard)
@@ -65,7 +67,7 @@ def _at_root(rows: Array, root: Any) -> list[Any]:
 def _exactly(route: MomentRoute, field: ExactArithmetic) -> Array:
     import sympy
 
-    parts = _multiplications(route, field)
+    parts = multiplications(route, field)
     for slope in itertools.count():
         try:
             rows = field.to_sympy(_univariate(*parts, slope, field))
@@ -88,7 +90,7 @@ def _exactly(route: MomentRoute, field: ExactArithmetic) -> Array:
 
 
 def _in_balls(route: MomentRoute, balls: Balls) -> tuple[Array, Array]:
-    moments, matrices = _multiplications(route, balls)
+    moments, matrices = multiplications(route, balls)
     sizes = [magnitude(np.trace(balls.matmul(m, m))).sqrt() + 2.0**-900 for m in matrices]
     scaled = [matrix / size.mid() for matrix, size in zip(matrices, sizes, strict=True)]
     # An irrational-looking slope separates atoms that lie on a grid.
@@ -102,9 +104,17 @@ def _in_balls(route: MomentRoute, balls: Balls) -> tuple[Array, Array]:
     return atoms, np.array([*sizes, magnitude(moments[0])])
 
 
-def atoms_and_weights(route: MomentRoute, precision: Precision) -> tuple[Array, Array]:
-    """The atoms (rows, in ascending order) and their weights, at a degree where M is flat."""
-    if precision == "exact":
+def atoms_and_weights(route: MomentRoute, count: int, precision: Precision) -> tuple[Array, Array]:
+    """The `count` atoms (rows, ascending) and their weights, at a degree where M is flat."""
+    given = route.measure.on_support() if isinstance(route.measure, Empirical) else None
+    if given and len(given.cloud) == count:
+        table = deliver(
+            precision,
+            lambda numbers: np.vstack([given.cloud.coordinates(numbers), given.weights(numbers)]).T,
+            lambda: given.constants(0),
+            normwise=True,
+        )
+    elif precision == "exact":
         table = _exactly(route, route.table.field)
     else:
         table = rounded(

@@ -8,16 +8,15 @@ import numpy as np
 from cdsym.arithmetic import Array, Floats
 from cdsym.errors import InputError
 from cdsym.measures import Empirical, Points, as_points
-from cdsym.measures.uncertainty import REACH
 from cdsym.polynomials import default_names
 from cdsym.reading import decimal_values, rounding_of_array
 from cdsym.varieties import budget as budgets
 from cdsym.varieties.budget import Budget
 from cdsym.varieties.exact import search_exactly
 from cdsym.varieties.generators import Findings, Generator
+from cdsym.varieties.irrational import search_irrational_points
 from cdsym.varieties.noisy import search_noisily
-from cdsym.varieties.precise import search_precisely
-from cdsym.varieties.residuals import distances
+from cdsym.varieties.precise import search_precise_sample
 from cdsym.varieties.robust import (
     UNKNOWN_NOISE_VIOLATION,
     approximate_hint,
@@ -25,8 +24,6 @@ from cdsym.varieties.robust import (
     search_with_outliers,
 )
 from cdsym.varieties.sample import Sample
-
-_ROWS_IN_HIGH_PRECISION = 400
 
 
 class _Decimals:
@@ -84,18 +81,30 @@ def search_sample(
     if weights is not None and not weights.all():
         exact = exact.take(weights > 0)
     all_exact = exact_inputs or (printed.is_exact if sigma is None else not sigma.any())
-    if given.is_symbolic or (all_exact and not auto and not outliers):
-        findings = search_exactly(Empirical(exact), budget, is_sample=True)
-        if not findings.generators and not given.is_symbolic and _fits_floats(given):
+    if given.is_symbolic:
+        if auto or outliers or (sigma is not None and sigma.any()):
+            raise InputError("points with symbols are exact; leave out noise= and outliers=")
+        return search_exactly(
+            Empirical(exact), Budget(max_degree, budgets.MONOMIALS_WITH_SYMBOLS), is_sample=True
+        )
+    if all_exact and not auto and not outliers:
+        if any(not value.is_Float for value in exact.constants):
+            findings = search_irrational_points(exact, budget, is_sample=True)
+        else:
+            findings = search_exactly(Empirical(exact), budget, is_sample=True)
+        # Whole numbers may be rounded ones, whose exact equations only trace the grid.
+        degrees = [generator.degree - 1 for generator in findings.generators]
+        below = Budget(min(degrees), 0) if degrees else budget
+        if below.max_degree != 0 and (rounding or not degrees) and _fits_floats(given):
             sample = Sample(given, None, np.full(given.dim, np.nan), weights)
-            findings.notes += filter(None, [approximate_hint(sample, budget, findings)])
+            findings.notes += approximate_hint(sample, below, findings)
         return findings
     stated = np.full(given.dim, np.nan) if sigma is None else Floats().array(sigma)
     if all_exact and not auto:
         stated = np.zeros(given.dim)
     sample = Sample(given, rounding, stated, weights)
     if not (auto or outliers) and _needs_high_precision(printed, sigma):
-        findings = _search_in_high_precision(
+        findings = search_precise_sample(
             printed if weights is None else printed.take(weights > 0), max_degree, sigma
         )
     elif not _fits_floats(given):
@@ -105,7 +114,7 @@ def search_sample(
     if rounding is not None and noise is None:
         findings.notes.insert(0, _trust(rounding.describe(), given))
     if not auto and not findings.outliers and _fits_floats(given):
-        findings.notes += filter(None, [approximate_hint(sample, budget, findings)])
+        findings.notes += approximate_hint(sample, budget, findings)
     return findings
 
 
@@ -128,29 +137,6 @@ def _needs_high_precision(points: Points, sigma: Array | None) -> bool:
         return bool(((points.bits == 0) | (points.bits > 60)).all())
     finer = ((points.bits == 0) | (points.bits > 60)).all()
     return bool(finer and (sigma * 10**17 <= points.scales).all())
-
-
-def _search_in_high_precision(
-    points: Points, max_degree: int | None, sigma: Array | None
-) -> Findings:
-    """Fit on some points and check on all; those that fail the check join the fit."""
-    budget = Budget(max_degree, budgets.MONOMIALS_IN_HIGH_PRECISION)
-    noise = points.uncertainty if sigma is None else sigma
-    rows = np.random.default_rng(0).permutation(len(points))[:_ROWS_IN_HIGH_PRECISION]
-    while True:
-        findings = search_precisely(Empirical(points.take(rows)), budget, sigma, is_sample=True)
-        findings.noise = noise.tolist()
-        if findings.doubt and "distinct points" in findings.doubt and len(rows) < len(points):
-            rows = np.random.default_rng(0).permutation(len(points))[: 4 * len(rows)]
-            continue
-        if not findings.generators:
-            return findings
-        found = distances(findings.generators, points).max(axis=0)
-        strays = np.setdiff1d(np.flatnonzero(found > 100 * REACH * noise.max()), rows)
-        if not len(strays):
-            findings.distance = found.max()
-            return findings
-        rows = np.union1d(rows, strays[:_ROWS_IN_HIGH_PRECISION])
 
 
 def _search_in_floats(
@@ -223,6 +209,8 @@ def _exactly_satisfied(
     if (
         rounding is None
         or rounding.from_floats.all()
+        # What holds exactly also holds within the noise.
+        or not (rough.generators or rough.doubt)
         or not isinstance(sample.points.array, np.ndarray)
     ):
         return Findings(exact=True)

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from cdsym.arithmetic import RATIONALS, Array, ExactArithmetic, Floats
+from cdsym.arithmetic.numbers import is_sympy
 from cdsym.christoffel.exact_rank import ExactDegree, exact_degrees, modular_monomials
-from cdsym.measures import Empirical, Measure, Points
+from cdsym.measures import Empirical, Measure, Points, as_points
 from cdsym.polynomials import (
     graded_exponents,
     monomial_count,
@@ -27,6 +28,7 @@ from cdsym.varieties.independence import exactly_new
 from cdsym.varieties.sparsity import monomials_in, shortened, variable_sets
 
 _FEW_VARIABLES = 6
+_MOST_POINTS_TO_MERGE = 20_000
 _FEW_POINTS_PER_MONOMIAL = 2
 _MOST_MONOMIALS_TO_SCREEN = 700
 
@@ -40,6 +42,7 @@ def search_exactly(measure: Measure, budget: Budget, is_sample: bool = False) ->
     standard = np.zeros((1, measure.dim), dtype=np.int64)
     steps = exact_degrees(measure)
     sample = measure.cloud if is_sample and isinstance(measure, Empirical) else None
+    stand_in = sample and _rational_stand_in(sample)
     while not findings.closed:
         degree = findings.complete_degree + 1
         exponents = np.vstack([standard, next_candidates(standard, degree)])
@@ -48,7 +51,7 @@ def search_exactly(measure: Measure, budget: Budget, is_sample: bool = False) ->
         if not budget.allows(degree, size):
             break
         # Equations that merely interpolate have huge coefficients, so rule them out beforehand.
-        if sample and (doubt := _only_interpolates(sample, exponents, degree)):
+        if stand_in and (doubt := _only_interpolates(stand_in, exponents, degree)):
             findings.doubt = doubt
             break
         step = next(steps)
@@ -72,9 +75,27 @@ def _distinct(points: Points, rows: Any, field: ExactArithmetic) -> Array:
     return field.array(np.array([*distinct], dtype=object)).T
 
 
+def _rational_stand_in(points: Points) -> Points | None:
+    """The distinct points, with arbitrary values for symbols; None unless they are rational."""
+    if not points.constants:
+        few = len(points) <= _MOST_POINTS_TO_MERGE
+        # Floats only show that merging is worthwhile: distinct fractions may share one.
+        if not few or 2 * len(np.unique(points.floats, axis=0)) > len(points):
+            return points
+    names = sorted({s for value in points.constants for s in value.free_symbols}, key=str)
+    values = dict(
+        zip(names, np.random.default_rng(0).integers(10**9, size=len(names)).tolist(), strict=True)
+    )
+    cells = [
+        [v.subs(values) if is_sympy(v) else v for v in row] for row in points.values().tolist()
+    ]
+    plain = as_points([*dict.fromkeys(map(tuple, cells))])[0]
+    return None if plain.constants else plain
+
+
 def _only_interpolates(points: Points, exponents: Array, degree: int) -> str | None:
     """The doubt of `_rests_on_single_points`, for few points and with no equation computed."""
-    if points.constants or len(points) > _FEW_POINTS_PER_MONOMIAL * len(exponents):
+    if len(points) > _FEW_POINTS_PER_MONOMIAL * len(exponents):
         return None
     coordinates = _distinct(points, slice(None), RATIONALS)
     rank, all_spare = _rank_and_spare(coordinates, exponents, RATIONALS)

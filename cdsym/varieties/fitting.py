@@ -4,10 +4,12 @@ import math
 from abc import ABC, abstractmethod
 from fractions import Fraction
 
+import flint
 import numpy as np
 
-from cdsym.arithmetic import Array, Balls, each, with_enough_bits
+from cdsym.arithmetic import Array, Balls, NeedsMoreBits, each, with_enough_bits
 from cdsym.arithmetic.balls import magnitude, midpoint_fraction
+from cdsym.arithmetic.interface import from_flint, to_flint
 from cdsym.christoffel.shaken_rank import eliminate
 from cdsym.varieties.generators import Generator
 from cdsym.varieties.independence import NewForms
@@ -47,13 +49,23 @@ class Model(ABC):
         """The equations that share the columns of `fixed` off the rows `free`, and their bars."""
 
 
+def solved(gram: Array, right: Array, balls: Balls) -> Array:
+    """gram⁻¹·right on midpoints. `eliminate` has chosen the precision, so no radius is needed."""
+    units = balls.midpoint(1 / balls.normalizers(abs(np.diag(gram))))[:, None]
+    matrix, scaled = (to_flint(flint.arb_mat, m) for m in (gram * (units * units.T), right * units))
+    try:
+        return np.asarray(from_flint(matrix.solve(scaled, algorithm="approx")) * units)
+    except ZeroDivisionError:
+        raise NeedsMoreBits from None
+
+
 def completed(gram: Array, free: Array, fixed: Array, balls: Balls) -> Array:
     """The columns of `fixed`, with the rows `free` chosen to make the form `gram` stationary."""
     columns = fixed.copy()
     columns[free] = balls.number(0)
     if len(free):
         pull = balls.matmul(gram[free], columns)
-        columns[free] = -balls.solve(balls.midpoint(gram[np.ix_(free, free)]), balls.midpoint(pull))
+        columns[free] = -solved(gram[np.ix_(free, free)], pull, balls)
     return balls.midpoint(columns)
 
 
@@ -135,6 +147,9 @@ class _Fit:
 
     def _recognise(self, column: Array, bars: Array, free: Array) -> dict[int, Guess]:
         """Fix the most convincing coefficients, refit the others, and repeat."""
+        if self.model.degree == 1 and (abs(column[free]) <= bars[free]).all():
+            # A variable that is all noise sets no scale by which to judge the other terms.
+            return dict.fromkeys(free.tolist(), Guess(Fraction(0), Fraction(1), True))
         accepted: dict[int, Guess] = {}
         denominator = 1
         while len(free):

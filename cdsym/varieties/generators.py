@@ -9,6 +9,7 @@ import flint
 import numpy as np
 
 from cdsym.arithmetic import RATIONALS, Array, as_number, exact_arithmetic, to_sympy
+from cdsym.arithmetic.numbers import is_sympy
 from cdsym.polynomials import Terms, graded_exponents, monomial_count, to_expression
 
 Exponent: TypeAlias = tuple[int, ...]
@@ -44,6 +45,10 @@ class Generator:
     @property
     def is_rational(self) -> bool:
         return not self.decimals and all(isinstance(c, Fraction) for c in self.terms.values())
+
+    @property
+    def is_mostly_measured(self) -> bool:
+        return 2 * len(self.decimals) > len(self.terms)
 
     @property
     def variables(self) -> frozenset[int]:
@@ -104,7 +109,7 @@ class Generator:
             for e, c in self.terms.items()
         ]
         expression = to_expression(self.exponents, values, variables)
-        return expression if self.is_rational else expression.expand()
+        return expression.expand() if any(map(is_sympy, self.terms.values())) else expression
 
 
 def _cleared(terms: Terms, decimals: dict[Exponent, Fraction]) -> tuple[Terms, Fraction]:
@@ -213,7 +218,8 @@ def too_few_points(degree: int, count: int, rank: int) -> str:
     if count <= rank:
         return (
             f"degree {degree} is undetermined: some equations of that degree hold on any "
-            f"{count:,} distinct points like these; more distinct points would settle it"
+            f"{count:,} distinct point{'s' * (count > 1)} like these; "
+            "more distinct points would settle it"
         )
     return (
         f"degree {degree} is undetermined: its equations would change if one isolated point were "

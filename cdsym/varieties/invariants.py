@@ -6,14 +6,15 @@ from typing import Any
 import flint
 import numpy as np
 
-from cdsym.arithmetic import Array, Floats
+from cdsym.arithmetic import Array, ExactArithmetic, Floats
 from cdsym.measures.constructions import terms_values
-from cdsym.polynomials import monomial_count
+from cdsym.polynomials import monomial_count, to_expression
 from cdsym.varieties.generators import Exponent, Generator
 from cdsym.varieties.independence import multiples_rank
 from cdsym.varieties.residuals import slope_terms
 
 _MOST_FORMS = 1_500
+_FLINT_ORDERS = {"grevlex": "degrevlex", "grlex": "deglex"}
 
 
 def groebner_basis(
@@ -22,13 +23,13 @@ def groebner_basis(
     """The reduced Gröbner basis of exact generators, as monic SymPy expressions."""
     import sympy
 
-    expressions = [generator.expression(variables) for generator in generators]
-    if order == "grevlex" and all(generator.is_rational for generator in generators):
+    if order in _FLINT_ORDERS and all(generator.is_rational for generator in generators):
         basis = [
             Generator(dict(p.terms())).expression(variables) / int(p.leading_coefficient())
-            for p in _rational_basis(generators)
+            for p in _rational_basis(generators, order)
         ]
         return [polynomial.expand() for polynomial in basis]
+    expressions = [generator.expression(variables) for generator in generators]
     options = (
         {"field": True}
         if any(e.free_symbols - {*variables} for e in expressions)
@@ -37,8 +38,40 @@ def groebner_basis(
     return list(sympy.groebner(expressions, *variables, order=order, **options).exprs)
 
 
-def _rational_basis(generators: list[Generator]) -> list[Any]:
-    ring = flint.fmpz_mpoly_ctx.get(("x", generators[0].exponents.shape[1]), "degrevlex")
+def lexicographic_basis(
+    matrices: list[Array], field: ExactArithmetic, variables: tuple[Any, ...]
+) -> list[Any]:
+    """The reduced lex basis of a finite set, from the matrices that multiply by each variable.
+
+    This is FGLM: each monomial in turn is new in the quotient, or leads a relation.
+    """
+    standard: list[Exponent] = []
+    leads: list[Exponent] = []
+    columns, basis = field.zeros(len(matrices[0]), 0), []
+    waiting = {(0,) * len(matrices): field.eye(len(columns))[:, :1]}
+    while waiting:
+        vector = waiting.pop(monomial := min(waiting))
+        if any(_divides(lead, monomial) for lead in leads):
+            continue
+        extended = np.hstack([columns, vector])
+        if (relation := field.nullspace(extended)).size:
+            leads.append(monomial)
+            exponents = np.array([*standard, monomial])
+            basis.append(to_expression(exponents, field.to_sympy(relation[:, 0]), variables))
+            continue
+        columns, standard = extended, [*standard, monomial]
+        for axis, matrix in enumerate(matrices):
+            raised = tuple(power + (i == axis) for i, power in enumerate(monomial))
+            waiting[raised] = field.matmul(matrix, vector)
+    return basis[::-1]
+
+
+def _divides(divisor: Exponent, monomial: Exponent) -> bool:
+    return all(map(int.__le__, divisor, monomial))
+
+
+def _rational_basis(generators: list[Generator], order: str = "grevlex") -> list[Any]:
+    ring = flint.fmpz_mpoly_ctx.get(("x", generators[0].exponents.shape[1]), _FLINT_ORDERS[order])
     polynomials = [ring.from_dict({e: int(c) for e, c in g.terms.items()}) for g in generators]
     start = flint.fmpz_mpoly_vec(polynomials, ring)
     return list(start.buchberger_naive().autoreduction())
@@ -59,7 +92,7 @@ def _hilbert_numerator(monomials: list[Exponent]) -> Any:
     """K(t), where K(t)/(1 − t)^d counts the monomials outside the ideal by degree."""
     minimal: list[Exponent] = []
     for monomial in sorted(set(monomials), key=sum):
-        if not any(all(map(int.__le__, other, monomial)) for other in minimal):
+        if not any(_divides(other, monomial) for other in minimal):
             minimal.append(monomial)
     t = flint.fmpz_poly([0, 1])
     uses = np.count_nonzero(minimal, axis=0) if minimal else np.zeros(1)

@@ -1,6 +1,7 @@
 """The search in float64: for floats, rounded tables and noise."""
 
 import math
+import statistics
 from collections.abc import Iterator
 
 import numpy as np
@@ -48,11 +49,19 @@ def _doubt(levels: list[Level], count: int) -> str | None:
     # With few spare points, wide gaps also open by chance.
     if gap < max(LEAST_GAP, 1e6 ** (1 / level.spare_points)):
         return (
-            f"degree {level.degree} is undetermined: {level.nulls} polynomials vanish within the "
+            f"degree {level.degree} is undetermined: some polynomials vanish within the "
             f"noise, but others lie only {gap:.3g} times further from the points; "
             "less noise, or more points over a wider part of the set, would settle it"
         )
     return None
+
+
+def _sinks_steadily(level: Level) -> bool:
+    """Whether the gap above a level's equations is no wider than the steps between its others."""
+    logs = np.log(level.distances[level.nulls - 1 :].clip(1))
+    gap, *steps = np.diff(logs) if len(logs) > 1 else [math.inf]
+    # One step may be wide only because a column has more digits than the others.
+    return len(steps) > 1 and bool(gap < math.log(2) + statistics.median_low(steps))
 
 
 def decided_levels(part: Part, budget: Budget, findings: Findings) -> Iterator[list[Level]]:
@@ -113,7 +122,16 @@ def search_part(part: Part, budget: Budget, known: list[Generator]) -> tuple[Fin
         if new:
             model = NoisyModel(part, levels, gap_of(levels))
             given = [generator for generator in known if generator.degree == level.degree]
-            findings.generators += new_generators(model, findings.generators, new, given)
+            found = new_generators(model, findings.generators, new, given)
+            if any(generator.is_mostly_measured for generator in found) and _sinks_steadily(level):
+                findings.truncate(
+                    level.degree,
+                    f"degree {level.degree} is undetermined: its polynomials come steadily nearer "
+                    "to the points, with no jump, as on a set that is not algebraic; "
+                    "less noise would settle it",
+                )
+                break
+            findings.generators += found
             freedom = level.freedom
     return findings, freedom
 

@@ -10,7 +10,7 @@ from cdsym.polynomials import (
     monomial_values,
     positions,
 )
-from cdsym.varieties.fitting import Model, completed
+from cdsym.varieties.fitting import Model, completed, solved
 from cdsym.varieties.sample import Part
 from cdsym.varieties.sparsity import monomials_in
 from cdsym.varieties.spectrum import Level, triangle_of
@@ -112,7 +112,7 @@ class NoisyModel(Model):
         if self._shared:
             variances += form(self._gram(np.vstack(self._shared), variables, balls), columns)
         # The noise in the monomials themselves counts towards the error, but tells nothing.
-        inverse = balls.solve(corrected[np.ix_(free, free)], balls.eye(len(free)))
+        inverse = solved(corrected[np.ix_(free, free)], balls.eye(len(free)), balls)
         spread = form(gram[np.ix_(free, free)], balls.midpoint(inverse))
         bars = balls.zeros(*fixed.shape)
         bars[free] = STANDARD_ERRORS * balls.normalizers(abs(np.outer(spread, variances)))

@@ -1,21 +1,26 @@
 """The search in high precision: for mpmath points, inexact measures and inexact moments."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from cdsym.arithmetic import Array, Balls, each, with_enough_bits
 from cdsym.arithmetic.balls import midpoint_fraction
-from cdsym.christoffel import CDKernel
 from cdsym.christoffel.moment_route import MomentRoute
 from cdsym.christoffel.shaken_rank import GAP_BITS, TRANSCENDENTAL_BITS, margin_bits, shaken_tables
 from cdsym.errors import UndecidedError
-from cdsym.measures import Empirical, Measure
-from cdsym.polynomials import monomial_count
-from cdsym.varieties.budget import Budget
+from cdsym.measures import Empirical, Measure, Points
+from cdsym.measures.uncertainty import REACH
+from cdsym.polynomials import monomial_count, monomial_values
+from cdsym.varieties.budget import MONOMIALS_IN_HIGH_PRECISION, Budget
 from cdsym.varieties.exact import screen_of
-from cdsym.varieties.fitting import Model, completed, new_generators
+from cdsym.varieties.fitting import Model, completed, new_generators, solved
 from cdsym.varieties.generators import Findings, too_few_points
 from cdsym.varieties.independence import multiples_rank
+from cdsym.varieties.residuals import distances
 from cdsym.varieties.sparsity import monomials_in
+
+_ROWS_FITTED = 400
 
 
 class ShakenModel(Model):
@@ -74,13 +79,16 @@ def search_precisely(
     """Minimal generators from the kernel of the moment matrix, at the precision of the data."""
     findings = Findings(exact=False)
     scales = spreads(measure)
-    while not findings.closed:
-        degree = findings.complete_degree + 1
-        if not budget.allows(degree, monomial_count(measure.dim, degree)):
-            break
+    last = budget.last_degree(measure.dim)
+    all_ranks = None
+    if isinstance(measure, Empirical) and len(measure.cloud) > monomial_count(measure.dim, last):
+        # So many points seldom end the search early, and one elimination serves every degree.
+        with suppress(UndecidedError):
+            all_ranks = MomentRoute(measure, last, noise, exact_inputs=False).hilbert_function
+    while not findings.closed and (degree := findings.complete_degree + 1) <= last:
         try:
             route = MomentRoute(measure, degree, noise, exact_inputs=False)
-            ranks = route.hilbert_function
+            ranks = all_ranks[: degree + 1] if all_ranks else route.hilbert_function
         except UndecidedError as error:
             findings.doubt = f"degree {degree} is undetermined: {error}"
             break
@@ -97,23 +105,46 @@ def search_precisely(
     return findings
 
 
+def search_precise_sample(points: Points, max_degree: int | None, sigma: Array | None) -> Findings:
+    """Fit on some points and check on all; those that fail the check join the fit."""
+    budget = Budget(max_degree, MONOMIALS_IN_HIGH_PRECISION)
+    noise = points.uncertainty if sigma is None else sigma
+    rows = np.random.default_rng(0).permutation(len(points))[:_ROWS_FITTED]
+    while True:
+        findings = search_precisely(Empirical(points.take(rows)), budget, sigma, is_sample=True)
+        findings.noise = noise.tolist()
+        if findings.doubt and "distinct points" in findings.doubt and len(rows) < len(points):
+            rows = np.random.default_rng(0).permutation(len(points))[: 4 * len(rows)]
+            continue
+        if not findings.generators:
+            return findings
+        found = distances(findings.generators, points).max(axis=0)
+        strays = np.setdiff1d(np.flatnonzero(found > 100 * REACH * noise.max()), rows)
+        if not len(strays):
+            findings.distance = found.max()
+            return findings
+        rows = np.union1d(rows, strays[:_ROWS_FITTED])
+
+
 def _doubt(route: MomentRoute, count: int, findings: Findings, is_sample: bool) -> str | None:
     degree, ranks, measure = route.degree, route.hilbert_function, route.measure
-    if is_sample:
-        assert isinstance(measure, Empirical)
-        distinct = [*dict.fromkeys(map(tuple, measure.cloud.values().tolist()))]
-        if len(distinct) <= ranks[-1] or not _each_point_is_spare(distinct, route):
-            return too_few_points(degree, len(distinct), ranks[-1])
     consistent = count > 0 and ranks[:-1] == findings.hilbert_function
     if not consistent or route.shaken.significance.min() < GAP_BITS:
         return (
             f"degree {degree} is undetermined: no clear gap separates the polynomials that vanish "
             "from those that do not; more digits would settle it"
         )
+    if is_sample:
+        assert isinstance(measure, Empirical)
+        distinct = [*dict.fromkeys(map(tuple, measure.cloud.values().tolist()))]
+        if len(distinct) <= ranks[-1] or not _each_point_is_spare(distinct, route):
+            return too_few_points(degree, len(distinct), ranks[-1])
     return None
 
 
 def _each_point_is_spare(points: list[tuple[object, ...]], route: MomentRoute) -> bool:
     """Whether every leverage is below one."""
-    kernel = CDKernel(Empirical(points), route.degree, 20, route.noise)
-    return bool(max(kernel.diagonal(points)) < len(points) * (1 - 1e-14))
+    with Balls(route.shaken.bits) as balls:
+        values = monomial_values(balls.array(points).T, route.standard, balls)
+        shares = values * solved(balls.matmul(values, values.T), values, balls)
+        return bool(shares.sum(axis=0).astype(float).max() < 1 - 1e-14)

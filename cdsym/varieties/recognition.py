@@ -21,15 +21,12 @@ class Guess(NamedTuple):
 def _simplest_between(low: Fraction, high: Fraction) -> Fraction:
     """The fraction of least denominator in [low, high], by continued fractions."""
     top, bottom, old_top, old_bottom = 1, 0, 0, 1
-    while (whole := math.ceil(low)) > high:
+    (a, b), (c, d) = low.as_integer_ratio(), high.as_integer_ratio()
+    while (whole := -(-a // b)) * d > c:
         whole -= 1
-        top, bottom, old_top, old_bottom = (
-            whole * top + old_top,
-            whole * bottom + old_bottom,
-            top,
-            bottom,
-        )
-        low, high = 1 / (high - whole), 1 / (low - whole)
+        top, old_top = whole * top + old_top, top
+        bottom, old_bottom = whole * bottom + old_bottom, bottom
+        a, b, c, d = d, c - whole * d, b, a - whole * b
     return Fraction(whole * top + old_top, whole * bottom + old_bottom)
 
 

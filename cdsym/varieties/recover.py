@@ -22,7 +22,9 @@ from cdsym.varieties.bare_points import checked_weights, search_sample
 from cdsym.varieties.budget import Budget
 from cdsym.varieties.exact import search_exactly
 from cdsym.varieties.generators import Findings
+from cdsym.varieties.irrational import search_image, search_irrational_points
 from cdsym.varieties.precise import search_precisely
+from cdsym.varieties.residuals import is_small_field
 from cdsym.varieties.result import Variety
 from cdsym.varieties.sparsity import in_reading_order
 
@@ -78,6 +80,8 @@ def equations(
         findings = search_sample(
             points, max_degree, "auto" if auto else sigma, float(outliers), masses, asked == "exact"
         )
+        if points.table is not None and points is not source:
+            findings.notes[:0] = points.table.notes
         rows = np.arange(0, len(points), len(points) // _POINTS_KEPT + 1)
         rows = np.setdiff1d(rows, findings.outliers or [])
         if points.bits.max() == 53 and not findings.exact:
@@ -108,14 +112,7 @@ def _search_measure(
         return Findings(exact=True, hilbert_function=ranks, closed=True)
     if isinstance(measure, Parametric):
         measure = measure.with_simplest_weight()
-    budget = _budget_for(measure, max_degree)
-    if not measure.certainly_positive:
-        _require_positive(measure, budget, noise, exact_inputs)
-    if MomentRoute(measure, 1, noise, exact_inputs).is_decided_exactly:
-        findings = search_exactly(measure, budget)
-    else:
-        findings = search_precisely(measure, budget, noise)
-        findings.noise = None if noise is None else noise.tolist()
+    findings = _search_support(measure, max_degree, noise, exact_inputs)
     spheres = sphere_factors(measure)
     if spheres is not None and findings.complete_degree == 2:
         # The quadrics of the spheres generate everything.
@@ -131,36 +128,51 @@ def _search_measure(
                 f"degree {following} is undetermined: it needs the moments up to degree "
                 f"{2 * following}"
             )
+    elif isinstance(measure, Empirical) and max_degree is None and not findings.closed:
+        findings.notes.append(
+            "the budget ended before the ideal of these points was complete, so the generators "
+            "also vanish elsewhere; pass a higher max_degree to go on"
+        )
     return findings
 
 
-def _budget_for(measure: Measure, max_degree: int | None) -> Budget:
+def _search_support(
+    measure: Measure, max_degree: int | None, noise: Array | None, exact_inputs: bool
+) -> Findings:
+    exact_data = exact_inputs or not (measure.inexact_bits or noise is not None)
+    budget = _budget_for(measure, max_degree, exact_data)
+    if exact_data and not measure.certainly_positive:
+        # Refuses moments that no measure has; inexact ones are checked degree by degree.
+        choose_route(measure, budget.last_degree(measure.dim), None, exact_inputs)
+    if exact_data and not measure.is_symbolic:
+        if isinstance(measure, Parametric) and (found := search_image(measure, max_degree)):
+            return found
+        if isinstance(measure, Empirical) and not is_small_field(measure.cloud.constants):
+            atoms = measure.on_support().cloud
+            return search_irrational_points(atoms, budgets.for_finite_set(max_degree, False), False)
+    if MomentRoute(measure, 1, noise, exact_inputs).is_decided_exactly:
+        return search_exactly(measure, budget)
+    findings = search_precisely(measure, budget, noise)
+    findings.noise = None if noise is None else noise.tolist()
+    return findings
+
+
+def _budget_for(measure: Measure, max_degree: int | None, exact_data: bool) -> Budget:
     if sphere_factors(measure) is not None:
         check_matrix_size(measure.dim, 2)
         return Budget(2 if max_degree is None else min(max_degree, 2), 0)
     if isinstance(measure, Empirical):
-        # A finite set has all its generators by the degree that equals its size.
-        return Budget(len(measure.cloud) if max_degree is None else max_degree, 0)
+        return budgets.for_finite_set(max_degree, exact_data)
     if isinstance(measure, Moments):
         available = max(measure.highest_degree // 2, 0)
         max_degree = available if max_degree is None else min(max_degree, available)
     if max_degree is not None:
         check_matrix_size(measure.dim, max_degree)
-    slow = measure.inexact_bits or measure.is_symbolic
-    slow = slow or any(isinstance(part, Parametric) for part in measure.parts())
-    size = budgets.MONOMIALS_IN_HIGH_PRECISION if slow else budgets.MONOMIALS_FOR_MEASURES
-    return Budget(max_degree, size)
-
-
-def _require_positive(
-    measure: Measure, budget: Budget, noise: Array | None, exact_inputs: bool
-) -> None:
-    """Refuse exact moments that no measure has; inexact ones are checked degree by degree."""
-    degree = 0
-    while budget.allows(degree + 1, monomial_count(measure.dim, degree + 1)):
-        degree += 1
-    if exact_inputs or not (measure.inexact_bits or noise is not None):
-        choose_route(measure, degree, None, exact_inputs)
+    if measure.is_symbolic:
+        return Budget(max_degree, budgets.MONOMIALS_WITH_SYMBOLS)
+    if measure.inexact_bits or any(isinstance(part, Parametric) for part in measure.parts()):
+        return Budget(max_degree, budgets.MONOMIALS_IN_HIGH_PRECISION)
+    return Budget(max_degree, budgets.MONOMIALS_FOR_MEASURES)
 
 
 def _variety(

@@ -1,21 +1,61 @@
-"""The values of generators at points, and the distances that these imply, in balls."""
+"""The exact values of generators at points, and in balls the distances that these imply."""
 
+from collections.abc import Sequence
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
-from cdsym.arithmetic import Arithmetic, Array, Balls, Scalar
+from cdsym.arithmetic import Array, Balls, Number, Scalar, exact_arithmetic, exact_value, to_sympy
 from cdsym.arithmetic.balls import midpoint_fraction
+from cdsym.arithmetic.numbers import is_sympy
+from cdsym.errors import UndecidedError
 from cdsym.measures import Points
 from cdsym.measures.constructions import terms_values
 from cdsym.polynomials import Terms
 from cdsym.varieties.generators import Generator
 
+_FEW_IRRATIONALS = 4
 
-def values_at(generators: list[Generator], coordinates: Array, arithmetic: Arithmetic) -> Array:
-    """One row for each generator, one column for each point."""
-    rows = [terms_values(generator.terms, coordinates, arithmetic) for generator in generators]
-    return np.array(rows).reshape(len(generators), coordinates.shape[1])
+
+def is_small_field(numbers: Sequence[Number]) -> bool:
+    """Whether exact arithmetic with all of these numbers at once is within reach."""
+    import sympy
+
+    kinds = sympy.Pow, sympy.Function, sympy.NumberSymbol, sympy.CRootOf
+    parts = {part for value in filter(is_sympy, numbers) for part in value.atoms(*kinds)}
+    irrationals = [part for part in parts if not (part.is_Pow and part.exp.is_Integer)]
+    return len(irrationals) <= _FEW_IRRATIONALS and exact_arithmetic(irrationals).canonical
+
+
+def value_at(generator: Generator, point: Sequence[Number]) -> Any:
+    """The exact value at one point or along formulas, written as 0 if it is provably zero."""
+    import sympy
+
+    coordinates = tuple(to_sympy(exact_value(coordinate)) for coordinate in point)
+    value = Generator(generator.terms).expression(coordinates)
+    waves = [sympy.sin, sympy.cos, sympy.tan, sympy.sinh, sympy.cosh, sympy.tanh]
+    if sympy.expand(sympy.numer(sympy.together(value.rewrite(waves, sympy.exp)))) == 0:
+        return sympy.S.Zero
+    if value.is_zero is False:
+        return value
+    field = exact_arithmetic([value])
+    try:
+        return sympy.S.Zero if field.is_zero(field.array([value]))[0] else value
+    except UndecidedError:
+        return value
+
+
+def exact_values(generators: list[Generator], points: Points) -> Array:
+    """SymPy numbers: one row for each point, one column for each generator."""
+    constants = [*points.constants, *(c for g in generators for c in g.terms.values())]
+    if is_small_field(constants):
+        field = exact_arithmetic(constants)
+        coordinates = points.coordinates(field)
+        rows = [field.to_sympy(terms_values(g.terms, coordinates, field)) for g in generators]
+    else:
+        rows = [np.array([value_at(g, point) for point in points.values()]) for g in generators]
+    return np.array(rows, dtype=object).reshape(len(generators), len(points)).T
 
 
 def slope_terms(terms: Terms, axis: int) -> Terms:

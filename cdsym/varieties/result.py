@@ -8,14 +8,12 @@ from typing import Any
 import numpy as np
 
 from cdsym.arithmetic import (
-    Arithmetic,
     Array,
     Precision,
     as_matrix,
     as_vector,
     choose_precision,
     deliver,
-    exact_arithmetic,
     to_sympy,
 )
 from cdsym.christoffel.moment_route import MomentRoute
@@ -27,10 +25,10 @@ from cdsym.polynomials import to_expression
 from cdsym.polynomials.conversion import to_latex
 from cdsym.records import Evidence, Record
 from cdsym.varieties import export, invariants
-from cdsym.varieties.atoms import atoms_and_weights
+from cdsym.varieties.atoms import atoms_and_weights, multiplications
 from cdsym.varieties.generators import Findings, Generator
 from cdsym.varieties.precise import spreads
-from cdsym.varieties.residuals import distances, values_at
+from cdsym.varieties.residuals import distances, exact_values
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -136,11 +134,14 @@ class Variety(Record):
         if order not in ("grevlex", "grlex", "lex"):
             raise InputError(f"order must be 'grevlex', 'grlex' or 'lex', not {order!r:.60}")
         self._require_exact_coefficients("a Gröbner basis")
-        return (
-            invariants.groebner_basis(self._generators, self.variables, order)
-            if self.generators
-            else []
-        )
+        if not self.generators:
+            return []
+        if order == "lex" and self._is_finite and self._findings.exact:
+            route = self._flat_route
+            field = route.table.field
+            matrices = multiplications(route, field)[1]
+            return invariants.lexicographic_basis(matrices, field, self.variables)
+        return invariants.groebner_basis(self._generators, self.variables, order)
 
     def factors(self) -> list[Any]:
         """The irreducible factors of a hypersurface's equation, over its coefficients' field.
@@ -164,13 +165,8 @@ class Variety(Record):
         given = as_points(points, len(self.variables))[0]
         exact = given.exact_by_default and not any(g.decimals for g in self._generators)
         chosen = choose_precision(precision, exact)
-        constants = [c for g in self._generators for c in g.terms.values()] + given.constants
-
-        def compute(arithmetic: Arithmetic) -> Array:
-            return values_at(self._generators, given.coordinates(arithmetic), arithmetic).T
-
         # Exact values first, since only they can tell a residual that is zero.
-        values = deliver("exact", compute, lambda: constants)
+        values = exact_values(self._generators, given)
         if chosen != "exact":
             values = deliver(chosen, lambda balls: balls.array(values), normwise=True)
         return as_matrix(values, chosen)
@@ -190,12 +186,7 @@ class Variety(Record):
         elif (
             self._findings.exact and sigma is None and (given.is_exact or self._source.is_symbolic)
         ):
-            field = exact_arithmetic(
-                [*given.constants, *(c for g in self._generators for c in g.terms.values())]
-            )
-            on = field.is_zero(values_at(self._generators, given.coordinates(field), field)).all(
-                axis=0
-            )
+            on = (exact_values(self._generators, given) == 0).all(axis=1)
         else:
             on = (distances(self._generators, given) <= self._reach(given, sigma)).all(axis=0)
         return bool(on[0]) if single else on.astype(bool)
@@ -212,14 +203,20 @@ class Variety(Record):
             REACH * max(data), 2 * Fraction(self._findings.distance or 0)
         )
 
+    @property
+    def _flat_route(self) -> MomentRoute:
+        """The moments of a finite support, up to the degree at which their rank stops rising."""
+        degree = self.hilbert_function.index(self.hilbert_function[-1]) + 1
+        noise = check_noise(self._findings.noise, len(self.variables))
+        return MomentRoute(self._source, degree, noise, self._findings.exact)
+
     @cached_property
     def _atoms(self) -> tuple[Any, Any]:
         if not self._is_finite:
             return None, None
-        degree = self.hilbert_function.index(self.hilbert_function[-1]) + 1
-        noise = check_noise(self._findings.noise, len(self.variables))
-        route = MomentRoute(self._source, degree, noise, self._findings.exact)
-        points, weights = atoms_and_weights(route, self._precision)
+        points, weights = atoms_and_weights(
+            self._flat_route, self.hilbert_function[-1], self._precision
+        )
         rows = points if points.dtype == float else [*map(tuple, points.tolist())]
         return rows, as_vector(weights)
 

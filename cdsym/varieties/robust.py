@@ -7,7 +7,7 @@ import numpy as np
 
 from cdsym.arithmetic import Array, Floats
 from cdsym.polynomials import graded_exponents, monomial_count, monomial_values
-from cdsym.varieties.budget import Budget
+from cdsym.varieties.budget import POLYNOMIALS_FOR_POINTS, Budget
 from cdsym.varieties.generators import Findings, Generator
 from cdsym.varieties.noisy import (
     LEAST_GAP,
@@ -25,19 +25,17 @@ CLEAR_GAP = 10.0
 # Noise of unknown size may also have heavier tails than a Gaussian.
 UNKNOWN_NOISE_VIOLATION = 5 * VIOLATION
 _MOST_MONOMIALS_TO_TRIM = 130
+_MOST_RESTARTS = 10
+_SIMILAR_SPREADS = 30
 
 
-def noise_levels(part: Part, budget: Budget, least_gap: float) -> Iterator[Array]:
-    """Standard deviations under which some polynomials would be equations, by rising degree.
-
-    Columns of similar spread are taken to share their noise; others, their relative noise.
-    """
-    spread = part.scales
-    shape = np.full(len(spread), spread.min()) if spread.max() < 30 * spread.min() else spread
+def _noise_levels(part: Part, shape: Array, budget: Budget, least_gap: float) -> Iterator[Array]:
+    """Multiples of `shape` under which some polynomials would be equations, by rising degree."""
     # Far below any real noise, so that only exact equations are set aside on the way.
     probe = np.maximum(1e-12 * shape, part.sample.float_noise)
-    shape = shape * (probe / shape).max()
-    noise = np.broadcast_to((shape / spread)[:, None], part.coordinates.shape)
+    shape = shape * (probe / shape)[part.varying].max()
+    relative = np.where(part.varying, shape / part.scales, 1).clip(max=1)
+    noise = np.broadcast_to(relative[:, None], part.coordinates.shape)
     spectrum = Spectrum(part.coordinates, noise, part.weights)
     nearest = math.inf
     while spectrum.most_candidates and budget.allows(
@@ -59,15 +57,32 @@ def noise_levels(part: Part, budget: Budget, least_gap: float) -> Iterator[Array
 def _with_estimated_noise(
     part: Part, budget: Budget, least_gap: float, at_least: int
 ) -> tuple[Sample, list[int]] | None:
-    """The first noise level under which more than `at_least` generators hold on `part`."""
-    for attempt, noise in enumerate(noise_levels(part, budget, least_gap)):
-        sample = part.sample.with_noise(np.maximum(noise, part.cell_noise.max(axis=0)))
-        degrees = equation_degrees(sample.part(part.rows), budget)
-        if len(degrees) > at_least:
-            return sample, degrees
-        if attempt == 2:
-            break
-    return None
+    """A noise under which more than `at_least` generators hold on `part`, and their degrees.
+
+    The columns share their noise or, if their spreads differ widely, perhaps their relative noise.
+    """
+    spread, floor = part.scales, part.cell_noise.max(axis=0)
+    if not part.varying.any():
+        return None
+
+    def search(shape: Array) -> tuple[Sample, list[int]] | None:
+        levels = list(_noise_levels(part, shape, budget, least_gap))
+        # A far closer equation shows that the first gap was shape: a flat ellipse is no line.
+        finer = [noise for noise in levels if CLEAR_GAP * noise[0] < levels[0][0]]
+        for noise in [*finer[:1], *levels[:3]]:
+            sample = part.sample.with_noise(np.maximum(noise, floor))
+            degrees = equation_degrees(sample.part(part.rows), budget)
+            # A column that is all noise may just have small units, unless more equations hold.
+            drowned = (spread < LEAST_GAP * noise) & part.varying
+            if len(degrees) - drowned.sum() > at_least:
+                return sample, degrees
+        return None
+
+    least = spread[part.varying].min()
+    shapes = [np.full(len(spread), least)]
+    if spread[part.varying].max() > _SIMILAR_SPREADS * least:
+        shapes.insert(0, spread)
+    return max(filter(None, map(search, shapes)), key=lambda found: len(found[1]), default=None)
 
 
 def estimate_noise(sample: Sample, budget: Budget, rows: Array | None = None) -> Sample:
@@ -78,21 +93,24 @@ def estimate_noise(sample: Sample, budget: Budget, rows: Array | None = None) ->
     return found[0] if found else sample
 
 
-def approximate_hint(sample: Sample, budget: Budget, findings: Findings) -> str | None:
+def approximate_hint(sample: Sample, budget: Budget, findings: Findings) -> list[str]:
     """A note, if more equations clearly hold at a larger noise than was assumed."""
     degree = min(findings.complete_degree + 1, budget.max_degree or 4)
-    modest = Budget(degree if monomial_count(sample.points.dim, degree) <= 400 else None, 150)
+    while degree > 1 and monomial_count(sample.points.dim, degree) > POLYNOMIALS_FOR_POINTS:
+        degree -= 1
+    modest = Budget(degree, 0)
     part = sample.part(sample.pick(1500))
-    known = max(len(findings.generators), len(equation_degrees(part, modest)))
+    known = sum(generator.degree <= degree for generator in findings.generators)
+    known = max(known, len(equation_degrees(part, modest)))
     found = _with_estimated_noise(part, modest, CLEAR_GAP, known)
     if found is None:
-        return None
+        return []
     sizes = ", ".join(dict.fromkeys(f"{sigma:.2g}" for sigma in found[0].given))
     degrees = found[1]
-    return (
+    return [
         f"{len(degrees)} equation(s) of degree up to {max(degrees)} hold approximately, with noise "
         f'of about {sizes}; pass noise="auto" (--noise auto) to see them'
-    )
+    ]
 
 
 def _trimmed(part: Part, degree: int, share: float) -> Array:
@@ -110,14 +128,27 @@ def _trimmed(part: Part, degree: int, share: float) -> Array:
         values = monomial_values(
             coordinates.clip(-1e6, 1e6), graded_exponents(len(offsets), n), Floats()
         )
-        for _ in range(30):
-            ridge = np.diag(1e-12 * np.linalg.norm(values[:, kept], axis=1).clip(1e-12))
-            triangle = triangle_of(np.vstack([values[:, kept].T, ridge]))
-            scores = (np.linalg.solve(triangle.T, values) ** 2).sum(axis=0)
-            previous, kept = kept, np.sort(np.argsort(scores)[:count])
-            if np.array_equal(previous, kept):
+        kept, volume, scores = _concentrated(values, kept, count)
+        # Strays that lie near the set can hide each other; dropping a tenth more exposes them.
+        for _ in range(_MOST_RESTARTS):
+            inner = kept[np.argsort(scores[kept])[: count - count // 10]]
+            other, smaller, scores = _concentrated(values, inner, count)
+            if not smaller < volume - 0.1:
                 break
+            kept, volume = other, smaller
     return np.sort(part.rows[kept])
+
+
+def _concentrated(values: Array, kept: Array, count: int) -> tuple[Array, float, Array]:
+    """Refit until the `count` points of least p_n stay: they, log det M_n on them, and p_n."""
+    for _ in range(30):
+        ridge = np.diag(1e-12 * np.linalg.norm(values[:, kept], axis=1).clip(1e-12))
+        triangle = triangle_of(np.vstack([values[:, kept].T, ridge]))
+        scores = (np.linalg.solve(triangle.T, values) ** 2).sum(axis=0)
+        previous, kept = kept, np.sort(np.argsort(scores)[:count])
+        if np.array_equal(previous, kept):
+            break
+    return kept, 2 * float(np.log(np.abs(np.diag(triangle))).sum()), scores
 
 
 def search_with_outliers(

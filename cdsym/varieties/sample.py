@@ -91,9 +91,18 @@ class Part:
         return self.sample.noise(self.floats)
 
     @cached_property
+    def _least_scales(self) -> Array:
+        return np.asarray(10 * self.cell_noise.max(axis=0))
+
+    @cached_property
     def scales(self) -> Array:
         spread = np.sqrt(self.weights @ (self.floats - self.center) ** 2)
-        return np.asarray(np.maximum(spread, 10 * self.cell_noise.max(axis=0)))
+        return np.asarray(np.maximum(spread, self._least_scales))
+
+    @property
+    def varying(self) -> Array:
+        """The columns that spread well beyond their noise."""
+        return np.asarray(self.scales > self._least_scales)
 
     def standardized(self, floats: Array) -> Array:
         """(n, d) points as one standardised row for each axis."""

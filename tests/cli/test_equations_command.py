@@ -49,7 +49,10 @@ def test_an_array_and_its_file_agree(tmp_path, style):
 def test_cells_with_a_hundred_digits():
     with mpmath.workdps(110):
         radius = mpmath.mpf(10**30 + 1) / 10**30
-        rows = [[mpmath.nstr(radius * f(k), 100) for f in (mpmath.cos, mpmath.sin)] for k in range(1, 30)]
+        rows = [
+            [mpmath.nstr(radius * f(k), 100) for f in (mpmath.cos, mpmath.sin)]
+            for k in range(1, 30)
+        ]
     (generator,) = json.loads(run("-", "--json", "-n", 3, input=table(rows)))["generators"]
     assert generator == f"{10**60}*a**2 + {10**60}*b**2 - {(10**30 + 1) ** 2}"
 
