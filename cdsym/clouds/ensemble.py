@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cdsym.arithmetic import Arithmetic, Array, Floats, Precision, deliver
+from cdsym.arithmetic import Arithmetic, Array, Precision, deliver
 from cdsym.arithmetic.floats import column_squares
 from cdsym.clouds.cells import cell_centers, residuals
 from cdsym.clouds.columns import Scaling
@@ -180,7 +180,7 @@ class Ensemble:
                 for side in (sample, coordinates)
             )
             solved = arithmetic.solve(arithmetic.matmul(design * weights, design.T), monomials)
-            on = fitted.on_variety(fitted.view.monomials(coordinates, Floats()))
+            on = fitted.on_variety(fitted.view.monomials(coordinates))
             christoffel = np.where(on, 1 / (monomials * solved).sum(axis=0), arithmetic.zeros(1))
             rows.append(1 / ((christoffel + arithmetic.number(self.atom)) * len(fitted.kept)))
         return np.array(rows)

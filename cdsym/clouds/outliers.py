@@ -28,7 +28,8 @@ MAX_OUTLIER_DEGREE = 10
 MAX_PRECISE_ROWS = 20_000
 
 _FITTED_ENTRIES = 1 << 17
-_FOLDS = 10
+# Few rows need many folds, since a fit to much fewer scores new points higher.
+_FEW_ROWS = 300
 _CHUNK_ROWS = 2_048
 
 
@@ -159,8 +160,9 @@ class Outliers(Record):
 
 def _out_of_fold(fit: Callable[[Array], Ensemble], sample: Array, seed: int) -> Array:
     """The score of each row under a fit to the other folds."""
-    folds = np.random.default_rng(seed).permutation(len(sample)) % _FOLDS
-    used = track(range(min(_FOLDS, len(sample))), "calibration")
+    count = min(10 if len(sample) < _FEW_ROWS else 5, len(sample))
+    folds = np.random.default_rng(seed).permutation(len(sample)) % count
+    used = track(range(count), "calibration")
     return np.concatenate([fit(sample[folds != k]).scores(sample[folds == k]) for k in used])
 
 

@@ -11,10 +11,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cdsym.arithmetic import Arithmetic, Array, Floats
+from cdsym.arithmetic import Arithmetic, Array
 from cdsym.arithmetic.floats import column_squares
+from cdsym.christoffel.tensor_basis import tensor_values
 from cdsym.limits import check_size
-from cdsym.polynomials import monomial_count
+from cdsym.polynomials import graded_exponents, monomial_count, monomial_values
 
 # A monomial that the others match to this relative norm on the rows is a relation, such as x² = x.
 RANK_TOLERANCE = 1e-6
@@ -48,20 +49,13 @@ class View:
     share: float
     local: bool = False
 
-    def monomials(self, coordinates: Array, arithmetic: Arithmetic) -> Array:
+    def monomials(self, coordinates: Array, arithmetic: Arithmetic | None = None) -> Array:
         """The graded monomials (rows) at points, from one row of `coordinates` per column."""
-        own, width = arithmetic.array(coordinates[self.columns]), len(self.columns)
-        values = np.empty((monomial_count(width, self.degree), own.shape[1]), own.dtype)
-        values[0], values[1 : width + 1] = arithmetic.number(1), own
-        end = width + 1
-        for total in range(1, self.degree):
-            last = end
-            for axis in range(width):
-                # The monomials free of the earlier variables end the block of the last degree.
-                count = math.comb(total + width - axis - 1, total)
-                np.multiply(values[last - count : last], own[axis], out=values[end : end + count])
-                end += count
-        return values
+        own = coordinates[self.columns]
+        if arithmetic is None:
+            return tensor_values(own, self.degree, chebyshev=False)
+        exponents = graded_exponents(len(own), self.degree)
+        return monomial_values(arithmetic.array(own), exponents, arithmetic)
 
 
 def _groups(dim: int, width: int, least: int, random: np.random.Generator) -> list[Array]:
@@ -123,7 +117,7 @@ class FittedView:
 
     def christoffel(self, coordinates: Array) -> Array:
         """Λ_n at points; zero off the variety."""
-        monomials = self.view.monomials(coordinates, Floats())
+        monomials = self.view.monomials(coordinates)
         values = reciprocal_squares(self.basis @ monomials)
         return values * self.on_variety(monomials) if len(self.relations) else values
 
@@ -141,7 +135,7 @@ def fit_view(view: View, coordinates: Array) -> tuple[FittedView, Array]:
     """A nearly orthonormal basis for equal weights, and its values at the points."""
     from scipy.linalg import lapack
 
-    monomials = view.monomials(coordinates, Floats())
+    monomials = view.monomials(coordinates)
     gram = monomials @ monomials.T / monomials.shape[1]
     # Coordinates are of size 1, so a monomial that is far smaller is not magnified.
     norms = np.sqrt(np.diag(gram)).clip(min=1e-2)
