@@ -1,9 +1,9 @@
 """p_0(x) … p_n(x) with no moment matrix: lines, balls, spheres, simplices, products and images."""
 
-import math
 from fractions import Fraction
 from typing import Any
 
+import flint
 import numpy as np
 
 from cdsym.arithmetic import Arithmetic, Array, Floats, exact_value, to_sympy
@@ -182,20 +182,22 @@ def _simplex(measure: Simplex, x: Array, degree: int, arithmetic: Arithmetic) ->
         series = series_product(series, factor, length, arithmetic)
     series = series * from_ratios((2 * k + total) * (2 * k + total + 1), arithmetic)
 
-    def homogeneous(terms: Array, room: int) -> Array:
-        """Σ terms[j] z^j (1 + z)^(2(m − j)) up to z^room, m being the last index."""
-        if len(terms) == 1:
-            return terms
-        middle, size = len(terms) // 2, min(2 * len(terms) - 1, room)
-        power = 2 * (len(terms) - middle)
-        factor = arithmetic.array([math.comb(power, j) for j in range(min(power + 1, size))])
-        result = series_product(homogeneous(terms[:middle], room), factor, size, arithmetic)
-        upper = homogeneous(terms[middle:], room - middle)
-        result[middle : middle + len(upper)] += upper
-        return result
-
+    # A block of m terms holds Σ_j term_j z^j (1 + z)^(2(m − 1 − j)); neighbours merge in turn.
+    blocks = list(series[:, None])
+    for level in track(range(degree.bit_length()), "simplex series"):
+        width, merged = 1 << level, []
+        for first in range(0, len(blocks) - 1, 2):
+            count = min(width, length - (first + 1) * width)
+            size = min(2 * (width + count) - 1, length - first * width)
+            binomials = (flint.fmpz_poly([1, 1]) ** (2 * count)).coeffs()[:size]
+            block = series_product(
+                blocks[first], arithmetic.array([*map(int, binomials)]), size, arithmetic
+            )
+            block[width : width + len(blocks[first + 1])] += blocks[first + 1]
+            merged.append(block)
+        blocks = merged + blocks[2 * len(merged) :]
     divisor = binomial_series(-total - 2 * degree, length, arithmetic)
-    return series_product(homogeneous(series, length), divisor, length, arithmetic)
+    return series_product(blocks[0], divisor, length, arithmetic)
 
 
 def _without_atoms(measure: Measure) -> Measure | None:

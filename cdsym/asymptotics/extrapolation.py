@@ -91,7 +91,7 @@ def _thinned(values: Array) -> Array:
     """At most some thousands of the values, at places that follow no period."""
     if len(values) <= _MOST_SAMPLED:
         return values
-    return np.random.default_rng(0).choice(values, _MOST_SAMPLED)
+    return np.asarray(np.random.default_rng(0).choice(values, _MOST_SAMPLED))
 
 
 def _keeps_oscillating(values: Array, order: int) -> bool:
@@ -155,7 +155,7 @@ class _Data(NamedTuple):
         return int(self.bits * math.log10(2))
 
     def in_balls(self, balls: Balls) -> Array:
-        return balls.array(self.numbers) * arb(1, arb(2) ** (3 - self.bits))
+        return np.asarray(balls.array(self.numbers) * arb(1, arb(2) ** (3 - self.bits)))
 
 
 def _read(values: Any, degrees: Any, precision: object) -> _Data:

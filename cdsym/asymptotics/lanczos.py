@@ -58,12 +58,13 @@ def lanczos(measure: Measure, count: int, floats: Floats, classical: Classical) 
     """The rows b_k and c_k for k < count; `classical` gives b_k and c_{k+1} of the parts."""
     model = _model(measure, count + 1, floats, classical)
     current, previous = np.array([model.start, model.dual]), np.zeros((2, len(model.start)))
-    table = np.empty((2, count))
+    table, size = np.empty((2, count)), len(model.start)
+    # Rounding differs from step to step, and so must the moves that stand for it.
+    moves = floats.array(np.ones((2, size + count)))
     for k in track(range(count), "Lanczos"):
         product = current[0] @ current[1]
         root = np.sqrt(product)
-        # Rounding differs from step to step, and so must the moves that stand for it.
-        current = floats.array(current / root)
+        current = current * (moves[:, k : k + size] / root)
         raised = model.times_x(current)
         shift = raised[0] @ current[1]
         current, previous = raised - shift * current - root * previous, current

@@ -73,7 +73,7 @@ def one_point(x: Any, dim: int) -> Points:
     """A user's point, checked."""
     point = as_points(x, dim)[0]
     if len(point) > 1:
-        raise InputError(f"give one point; got {len(point)}")
+        raise InputError(f"give one point; got {len(point)}, since the measure has dimension {dim}")
     return point
 
 
