@@ -145,9 +145,9 @@ def independent_rows(matrix: Array, field: ExactArithmetic = RATIONALS) -> list[
     return field.echelon(matrix.T)[0]
 
 
-def power_of_two(size: Any) -> Any:
-    """A power of two within a factor of two of a positive rational; one for zero."""
-    return RATIONALS.number(2) ** (size.p.bit_length() - size.q.bit_length() if size else 0)
+def power_of_two(size: Any, root: int = 1) -> Any:
+    """A power of two near that `root` of a positive rational; one for zero."""
+    return RATIONALS.number(2) ** ((size.p.bit_length() - size.q.bit_length()) // root * bool(size))
 
 
 def largest(values: Array) -> Any:

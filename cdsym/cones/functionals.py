@@ -8,9 +8,10 @@ import numpy as np
 
 from cdsym.arithmetic import Arithmetic, Array, Number, Precision, check_precision, choose_precision
 from cdsym.christoffel import CDKernel
+from cdsym.cones.exact import sympy_numbers
 from cdsym.errors import InputError
 from cdsym.limits import whole_number
-from cdsym.measures import Measure, Points, as_measure, as_points
+from cdsym.measures import Box, Measure, Points, as_measure, as_points
 from cdsym.measures.base import as_sequence
 from cdsym.polynomials import monomial_values
 
@@ -93,23 +94,26 @@ class Derivatives:
 
 @dataclass(frozen=True)
 class Average:
-    """The one condition q ↦ ∫ q dν."""
+    """The one condition on the mean of q over a cube; its `side` is one point of a line."""
 
-    measure: Measure
+    center: Points
+    side: Points
 
     @property
     def is_exact(self) -> bool:
-        return not self.measure.inexact_bits
+        return self.center.is_exact and self.side.is_exact
 
     @property
     def constants(self) -> list[Number]:
-        return self.measure.constants(0)
+        return [*self.center.constants, *self.side.constants]
 
     def shaken(self, random: np.random.Generator, noise: None) -> "Average":
-        return Average(self.measure.shaken(random, noise))
+        return Average(self.center.shaken(random, noise), self.side.shaken(random, noise))
 
     def rows(self, exponents: Array, arithmetic: Arithmetic) -> Array:
-        return self.measure.moments(exponents, arithmetic)[None, :]
+        half = sympy_numbers(self.side.values()).item() / 2
+        cube = Box([(c - half, c + half) for c in sympy_numbers(self.center.values()[0])])
+        return cube.moments(exponents, arithmetic)[None, :]
 
 
 def kernel_for(

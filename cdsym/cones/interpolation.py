@@ -8,6 +8,7 @@ import numpy as np
 
 from cdsym import convex
 from cdsym.arithmetic import (
+    RATIONALS,
     Arithmetic,
     Array,
     ExactArithmetic,
@@ -129,7 +130,7 @@ class Interpolation:
         on_line = points and points.dim == 1 and not (self.is_singular or points.constants)
         if points and on_line:
             # Distinct points need no matrix, whose exact entries would be very long.
-            firsts = np.unique(points.coordinates(self.field)[0], return_index=True)[1]
+            firsts = np.unique(points.coordinates(RATIONALS)[0], return_index=True)[1]
             pivots = sorted(firsts[: self.kernel.rank].tolist())
         elif len(reduced := self._left(self.rows[:, self._standard])):
             pivots = exact.independent_rows(reduced, self.field)

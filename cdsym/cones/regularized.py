@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from cdsym.arithmetic import Array, Floats, as_vector, exact_value, to_sympy
+from cdsym.arithmetic import Array, Floats
 from cdsym.arithmetic.floats import checked_columns
 from cdsym.christoffel import CDKernel
-from cdsym.cones.exact import sympy_numbers
 from cdsym.cones.functionals import Average, kernel_for
 from cdsym.cones.interpolation import Interpolation
 from cdsym.cones.results import Minimum, Several
 from cdsym.convex import check_solver
-from cdsym.measures import Box, Points, as_measure, as_points
+from cdsym.measures import Points, as_measure, as_points
 from cdsym.measures.base import require_above
 from cdsym.polynomials import monomial_count
 from cdsym.progress import track
@@ -49,14 +48,8 @@ def _in_floats(kernel: CDKernel, centers: Points, side: float) -> Array:
     return values
 
 
-def _problem(kernel: CDKernel, center: Array, side: Any) -> Interpolation:
-    half = to_sympy(exact_value(side)) / 2
-    middles = sympy_numbers(center)
-    return Interpolation(kernel, Average(Box([(c - half, c + half) for c in middles])), None)
-
-
-def _polynomial(kernel: CDKernel, center: Array, side: Any) -> Any:
-    return _problem(kernel, center, side).polynomial("float")
+def _polynomial(kernel: CDKernel, centers: Points, index: int, side: Points) -> Any:
+    return Interpolation(kernel, Average(centers.take([index]), side), None).polynomial("float")
 
 
 def regularized_christoffel(
@@ -87,12 +80,13 @@ def regularized_christoffel(
     quick = np.full(len(centers), np.nan)
     if chosen == "float" and closed_form and not cross_check:
         quick = _in_floats(kernel, centers, widths.floats.item())
-    results = [
-        _problem(kernel, center, width).minimum(chosen, solver, cross_check)
-        if np.isnan(value)
-        else Minimum(
-            value, "optimal", "estimated", chosen, None, partial(_polynomial, kernel, center, width)
-        )
-        for center, value in zip(centers.values(), as_vector(quick).tolist(), strict=True)
-    ]
+
+    def at(index: int, value: float) -> Minimum:
+        if np.isnan(value):
+            problem = Interpolation(kernel, Average(centers.take([index]), widths), None)
+            return problem.minimum(chosen, solver, cross_check)
+        polynomial = partial(_polynomial, kernel, centers, index, widths)
+        return Minimum(value, "optimal", "estimated", chosen, None, polynomial)
+
+    results = [at(*pair) for pair in enumerate(track(quick.tolist(), "cubes"))]
     return results[0] if single else Several.of(results)

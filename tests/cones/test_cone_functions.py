@@ -18,6 +18,7 @@ from cdsym.cones import Handelman, Preordering, QuadraticModule, SumsOfSquares
 
 X, Y = sympy.symbols("x y")
 U = cd.Interval()
+CIRCLE_AND_ATOM = cd.Mixture([(1, cd.Circle()), (1, cd.Empirical([("0.1", "0.3")]))])
 
 
 def mean(polynomial):
@@ -162,6 +163,8 @@ def test_an_indefinite_localizing_matrix_against_the_solver(generator, x):
             QuadraticModule([(X - 10**7) * (10**7 + 1 - X)], 6),
             16 / 45,
         ),
+        (CIRCLE_AND_ATOM, (0.1, 0.3), QuadraticModule(["x^2 + y^2 - 1"], 5), 1 / 2),
+        (cd.Circle(None, "1/100"), (0.003, 0.008), QuadraticModule(["1 - 100*x"], 5), 0),
         (np.arange(5.0) + 1000, 1000.5, SumsOfSquares(10), 0),
         (np.arange(5.0) + 1000, 1001.0, SumsOfSquares(10), 1 / 5),
     ],

@@ -54,6 +54,8 @@ def test_derivatives(precision):
 
 
 def test_dependent_and_contradictory_conditions():
+    a = sympy.Symbol("a")
+    assert cd.multipoint_christoffel(U, 1, [0, 1], [0, a]).value == a**2 / 3
     assert cd.multipoint_christoffel(U, 1, [0, 1, 2], [1, 2, 3]).polynomial == X + 1
     assert cd.multipoint_christoffel(U, 1, [0.1, 0.2, 0.3], [0.3, 0.6, 0.9]).value == pytest.approx(
         3
@@ -71,6 +73,8 @@ def test_tolerances_do_not_depend_on_the_origin():
     atoms = np.arange(4.0) + 10_000
     assert cd.multipoint_christoffel(atoms, 4, [10_000.5, 10_001], [0, 1]).value == 1 / 4
     assert regularized_christoffel(atoms, 4, 10_000.5, 0.1).value == 0
+    slope = U.pushforward([X, 3 * X])
+    assert regularized_christoffel(slope, 1, (0.1, 0.3), 0.5).value == pytest.approx(1 / 1.03)
     line = cd.multipoint_christoffel(U, 1, [1000.1, 1000.2, 1000.3], [0.1, 0.2, 0.3])
     assert line.value == pytest.approx(1000**2 + 1 / 3)
 

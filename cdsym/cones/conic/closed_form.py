@@ -6,6 +6,7 @@ multipliers that are positive at x, provided that it satisfies the other inequal
 not, the problem is unbounded. Nothing here assumes that a generator is positive on the support.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -39,7 +40,7 @@ from cdsym.cones.conic.localized import (
 from cdsym.cones.conic.solution import ConeMinimum, Square, Witness
 from cdsym.cones.results import Several
 from cdsym.cones.tolerance import Reading, is_noise
-from cdsym.errors import FloatRangeError, NotPositiveError
+from cdsym.errors import FloatRangeError, InputError, NotPositiveError
 from cdsym.measures import Empirical, Measure, Points, Weighted
 from cdsym.measures.constructions import image_moments
 from cdsym.polynomials import expand_products, monomial_values, positions
@@ -48,6 +49,8 @@ from cdsym.records import Evidence
 
 _GUARD_DIGITS = 5
 _CHUNK_ENTRIES = 1 << 22
+# Two sides of an inequality are equal if inexact data part them only in their last so many bits.
+_TIE_BITS = 20
 _LEAST_EXPONENT = -960
 _OUT_OF_RANGE = "a term is outside the range of float64; pass precision=15"
 
@@ -60,9 +63,14 @@ class ClosedForm:
     ) -> None:
         self.measure, self.cone, self.precision, self.literal = measure, cone, precision, literal
         self.digits = precision + _GUARD_DIGITS if isinstance(precision, int) else precision
+        self._has_open_tie = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ClosedForm, (self.measure, self.cone, self.precision, self.literal)
+        return (
+            ClosedForm,
+            (self.measure, self.cone, self.precision, self.literal),
+            {"_has_open_tie": self._has_open_tie},
+        )
 
     def products(self, points: Points, are_atoms: bool = False) -> Array:
         """Each multiplier (rows) at each point."""
@@ -102,9 +110,10 @@ class ClosedForm:
     def _vanishes(self) -> Array:
         """Which multipliers have a factor that is zero on the support, at the data's tolerance."""
         measure, cone, count = self.measure, self.cone, len(self.cone.generators)
+        if self._on_atoms is not None:
+            return ~signs(self._on_atoms).any(axis=1)
         is_exact = cone.is_exact and not measure.inexact_bits and measure.is_elementary
-        known = self.literal or is_exact or measure.is_symbolic or self._on_atoms is not None
-        if known or measure.full_dimensional or not count:
+        if self.literal or is_exact or measure.is_symbolic or measure.full_dimensional or not count:
             return np.zeros(len(cone.powers), dtype=bool)
         squares = replace(cone, powers=2 * np.eye(count, dtype=int))
 
@@ -158,20 +167,28 @@ class ClosedForm:
         if (classical := absorb(measure, terms)) is not None:
             return Positive(CDKernel(classical, half, reading), self.masses[index])
         bits = exact.working_bits(self.precision, half)
-        if self._on_atoms is not None and (signs(weights := self._on_atoms[index]) >= 0).all():
+        support = None
+        if self._on_atoms is not None:
             assert isinstance(measure, Empirical)
-            if not signs(weights).any():
-                return Vanishing(False)
-            atoms = Empirical(measure.cloud, as_vector(weights), normalize=False)
-            return Positive(CDKernel(atoms, half), to_sympy(Fraction(1)))
-        localized = Weighted(measure, self.cone.expression(index), False, signed=True)
-        if not measure.is_symbolic and signs(self.masses[[index]])[0] > 0:
-            try:
+            weights = self._on_atoms[index]
+            support = CDKernel(Empirical(measure.cloud, as_vector(abs(weights)), False), half)
+            if (signs(weights) >= 0).all():
+                return Positive(support, to_sympy(Fraction(1)))
+        if measure.is_symbolic:
+            raise InputError(
+                "the sign of a generator on a symbolic support is unknown; give numbers"
+            )
+        multiplier = self.cone.expression(index)
+        localized = Weighted(measure, multiplier, False, signed=True)
+        if signs(self.masses[[index]])[0] > 0:
+            with suppress(NotPositiveError):
                 return Positive(CDKernel(localized, half, reading), to_sympy(Fraction(1)))
-            except NotPositiveError:
-                pass
-        form = Indefinite(localized, CDKernel(measure, half, reading), bits)
-        return Vanishing(form.is_certain) if form.is_zero else form
+        moments = exact.rational_moments(localized, 2 * half, bits)
+        if not moments.any():
+            return Vanishing(exact.has_rational_moments(localized, half))
+        if not (support or measure.full_dimensional):
+            measure = Weighted(measure, multiplier**2, False, signed=True)
+        return Indefinite(localized, moments, support or CDKernel(measure, half, reading))
 
     @cached_property
     def forms(self) -> dict[int, Localized]:
@@ -221,21 +238,25 @@ class ClosedForm:
         return np.where(falling, -endless, values), np.where(falling, -1, best)
 
     def _break_ties(self, slack: Array, minima: Array, points: Points) -> None:
-        """Have higher precision settle the inequalities that are too close to call."""
+        """Settle the inequalities that are too close to call: exactly, or as ties of the data."""
+        given = [self.measure.inexact_bits, self.cone.inexact_bits, *points.bits.tolist()]
+        bits = 0 if self.literal else min(filter(None, given), default=0)
         digits = self.digits - 2 if isinstance(self.digits, int) else 7
-        close = abs(slack) < abs(minima) / 10**digits
+        scale = min(10**digits, 2 ** max(bits - _TIE_BITS, 10)) if bits else 10**digits
+        close = abs(slack) < abs(minima) / scale
         if not len(tied := np.flatnonzero(close.any(axis=0))):
             return
         slack[close] *= 0
-        inexact = self.measure.inexact_bits or not (points.is_exact and self.cone.is_exact)
-        is_exact = self.measure.is_elementary and not inexact
+        is_exact = self.measure.is_elementary and not bits
+        self._has_open_tie |= not is_exact
         if is_exact or self.precision == "float":
             finer = ClosedForm(self.measure, self.cone, "exact" if is_exact else 30, self.literal)
             slack[:, tied] = finer.solve(points.take(tied))[1]
 
     @property
     def evidence(self) -> Evidence:
-        if self._vanishes.any() or not all(form.is_certain for form in self.forms.values()):
+        in_doubt = self._has_open_tie or self._vanishes.any()
+        if in_doubt or not all(form.is_certain for form in self.forms.values()):
             return "estimated"
         if self.precision == "exact":
             return "exact"

@@ -169,25 +169,20 @@ class Vanishing(Localized):
 
 
 class Indefinite(Localized):
-    """A form with a negative direction, taken modulo what vanishes on the support of `kernel`.
+    """A form with a negative direction, taken modulo what vanishes on the support of gμ.
 
     With two of them m = −∞. With one, m = 1/(vᵀM⁺v) where x is on the variety, v is in the range
     of M and that number is negative; and −∞ elsewhere.
     """
 
-    def __init__(self, localized: Measure, kernel: CDKernel, bits: int) -> None:
-        if localized.is_symbolic:
-            raise InputError(
-                "the sign of a generator on a symbolic support is unknown; give numbers"
-            )
+    def __init__(self, localized: Measure, moments: Array, kernel: CDKernel) -> None:
+        """`moments` are those of gμ in rationals, and `kernel` has the same support."""
         self.measure, self.kernel, self.half = localized, kernel, kernel.degree
         self.standard = exact.standard_rows(kernel)
-        moments = exact.rational_moments(localized, 2 * self.half, bits)
         matrix = exact.hankel(moments, localized.dim, self.half)
         self.factors = exact.diagonalize(matrix[np.ix_(self.standard, self.standard)], 1)
         is_rational = exact.has_rational_moments(localized, self.half)
         self.is_certain = is_rational and kernel.evidence == "exact"
-        self.is_zero = not moments.any()
 
     def _solved(self, points: Points) -> tuple[Any, Array, Array]:
         """The field, the points in the diagonal basis, and M⁺v in that basis."""

@@ -47,6 +47,15 @@ class Block:
         self.basis = RATIONALS.matmul(self.basis, columns)
         self.matrices = np.array([exact.congruent(columns, matrix) for matrix in self.matrices])
 
+    def balance(self, rank: int) -> None:
+        """Scale the polynomials after the first `rank`, which have no norm, like those."""
+        diagonals = abs(self.matrices.diagonal(axis1=1, axis2=2))
+        ratios = [row / size for row in diagonals if (size := row[:rank].max())]
+        sizes = np.max(ratios, axis=0)[rank:] if ratios else []
+        factors = RATIONALS.ones(self.order)
+        factors[rank : rank + len(sizes)] = [1 / exact.power_of_two(size, 2) for size in sizes]
+        self.basis, self.matrices = self.basis * factors, self.matrices * np.outer(factors, factors)
+
     @property
     def order(self) -> int:
         return int(self.basis.shape[1])
@@ -112,7 +121,10 @@ class Statement:
             if noise[start:].all() and matrix[start:].any():
                 matrix[start:] = matrix[:, start:] = RATIONALS.number(0)
                 self.is_literal = False
-        return Block(index, bases[0], np.array(found[0]))
+        block = Block(index, bases[0], np.array(found[0]))
+        if rank < block.order:
+            block.balance(rank)
+        return block
 
     def add_slacks(self, inequalities: Array) -> None:
         """Turn each condition ≤ into an equation."""

@@ -219,7 +219,10 @@ class Descent:
             for _ in range(_MOST_ADAPTATIONS):
                 if (across := self._adapt(_GOAL / 50)) < _GOAL or self.gain > _GOAL:
                     break
-            error += across
+            # These fibres touch the zeros of q, which is hardest for the rule along them.
+            self.level += 1
+            coarse, self.here = self.here, self._taylor(self.coefficients, p)
+            error += 2 * across + abs(coarse.value / self.here.value - 1)
         lost = abs(self.here.mass / self.integral.mass - 1)
         error += self.gain + lost + self.blur + 1e-14 * p * len(self.at_x)
         return Fit(self.coefficients, self._log_value(self.coefficients), error)
@@ -228,7 +231,8 @@ class Descent:
         """cvxpy's minimiser on a rule that is cut at the zeros of `fit`, with its true integral."""
         import cvxpy
 
-        p, level = self.integral.p, max(self.level - 1, _FIRST_LEVEL)
+        on_surface = max(patch.dim for patch in self.integral.patches) == 2
+        p, level = self.integral.p, max(self.level - 1 - on_surface, _FIRST_LEVEL)
         rules = [part.nodes(fit.coefficients, p, level) for part in self.rough]
         values, weights = (np.hstack(side) for side in zip(*rules, strict=True))
         rows = (values * weights ** (1 / p)).T
