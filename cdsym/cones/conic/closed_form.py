@@ -111,7 +111,7 @@ class ClosedForm:
         """Which multipliers have a factor that is zero on the support, at the data's tolerance."""
         measure, cone, count = self.measure, self.cone, len(self.cone.generators)
         if self._on_atoms is not None:
-            return ~signs(self._on_atoms).any(axis=1)
+            return np.asarray(~signs(self._on_atoms).any(axis=1))
         is_exact = cone.is_exact and not measure.inexact_bits and measure.is_elementary
         if self.literal or is_exact or measure.is_symbolic or measure.full_dimensional or not count:
             return np.zeros(len(cone.powers), dtype=bool)
