@@ -43,9 +43,13 @@ def equations(
     """
     as_json = forms.pop("as_json")
     options.at_most_one(json=as_json, **forms)
+    options.at_most_one(groebner=groebner, **forms)
     given = parse_source(source, columns)
     if finite and isinstance(given, Points):
-        given = Empirical(given)
+        # The points as printed, unless they were printed from floats or have a stated noise.
+        rounding = given.table and given.table.rounding
+        as_printed = noise is None and rounding and not rounding.from_floats.any()
+        given = Empirical(given.as_exact() if as_printed else given)
     result = varieties.equations(
         given, max_degree, parse_noise(noise), precision, outliers=outliers
     )

@@ -1,5 +1,6 @@
 """Bare points: deciding how exact they are, and which search suits them."""
 
+import math
 from fractions import Fraction
 from typing import Any
 
@@ -93,11 +94,11 @@ def search_sample(
         else:
             findings = search_exactly(Empirical(exact), budget, is_sample=True)
         # Whole numbers may be rounded ones, whose exact equations only trace the grid.
-        degrees = [generator.degree - 1 for generator in findings.generators]
-        below = Budget(min(degrees), 0) if degrees else budget
-        if below.max_degree != 0 and (rounding or not degrees) and _fits_floats(given):
+        first = min((generator.degree for generator in findings.generators), default=None)
+        if _fits_floats(given) and (first is None or (rounding and first > 1)):
             sample = Sample(given, None, np.full(given.dim, np.nan), weights)
-            findings.notes += approximate_hint(sample, below, findings)
+            below, most = (budget, math.inf) if first is None else (Budget(first - 1, 0), 1)
+            findings.notes += approximate_hint(sample, below, findings, most)
         return findings
     stated = np.full(given.dim, np.nan) if sigma is None else Floats().array(sigma)
     if all_exact and not auto:
@@ -206,15 +207,22 @@ def _exactly_satisfied(
 ) -> Findings:
     """The equations that the printed decimals satisfy exactly."""
     rounding = sample.rounding
-    if (
-        rounding is None
-        or rounding.from_floats.all()
-        # What holds exactly also holds within the noise.
-        or not (rough.generators or rough.doubt)
-        or not isinstance(sample.points.array, np.ndarray)
-    ):
+    if rounding is None or not isinstance(sample.points.array, np.ndarray):
         return Findings(exact=True)
-    exact = search_exactly(Empirical(decimals), budget, is_sample=True)
+    sharp = rounding.from_floats | (rounding.exact_columns & np.isnan(sample.given))
+    # What holds exactly also holds within the noise, and only a coarse noise can hide it.
+    if sharp.all() or not (rough.generators or rough.doubt):
+        return Findings(exact=True)
+
+    def explains_all(found: Findings) -> bool:
+        ranks = found.hilbert_function
+        same = ranks == rough.hilbert_function[: len(ranks)]
+        return same and not rough.doubt and len(found.generators) == len(rough.generators)
+
+    modest = Budget(budget.max_degree, budgets.POLYNOMIALS_FOR_DECIMALS)
+    exact = search_exactly(Empirical(decimals), modest, is_sample=True, until=explains_all)
+    if explains_all(exact):
+        exact.hilbert_function, exact.closed = rough.hilbert_function, rough.closed
     first = min((generator.degree for generator in rough.generators), default=None)
     for generator in exact.generators:
         degree = generator.degree

@@ -8,6 +8,7 @@ from cdsym.polynomials import monomial_count
 HIGHEST_DEGREE = 12
 # Polynomials under consideration at one degree: a basis on the support, and the candidates.
 POLYNOMIALS_FOR_POINTS = 400
+POLYNOMIALS_FOR_DECIMALS = 150
 MONOMIALS_FOR_MEASURES = 220
 MONOMIALS_IN_HIGH_PRECISION = 85
 MONOMIALS_WITH_SYMBOLS = 60

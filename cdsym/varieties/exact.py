@@ -1,5 +1,6 @@
 """The exact search: for exact measures, and for rational, algebraic or symbolic points."""
 
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
@@ -33,8 +34,13 @@ _FEW_POINTS_PER_MONOMIAL = 2
 _MOST_MONOMIALS_TO_SCREEN = 700
 
 
-def search_exactly(measure: Measure, budget: Budget, is_sample: bool = False) -> Findings:
-    """Minimal generators, degree by degree.
+def search_exactly(
+    measure: Measure,
+    budget: Budget,
+    is_sample: bool = False,
+    until: Callable[[Findings], bool] = lambda _: False,
+) -> Findings:
+    """Minimal generators, degree by degree, as far as the budget goes or `until` they suffice.
 
     In a sample, an equation counts only if it would also be found with any one point left out.
     """
@@ -43,7 +49,7 @@ def search_exactly(measure: Measure, budget: Budget, is_sample: bool = False) ->
     steps = exact_degrees(measure)
     sample = measure.cloud if is_sample and isinstance(measure, Empirical) else None
     stand_in = sample and _rational_stand_in(sample)
-    while not findings.closed:
+    while not (findings.closed or until(findings)):
         degree = findings.complete_degree + 1
         exponents = np.vstack([standard, next_candidates(standard, degree)])
         finite = isinstance(measure, Empirical)

@@ -1,5 +1,6 @@
 """From inexact Gram matrices to generators: supports, a fit with error bars, recognition."""
 
+import itertools
 import math
 from abc import ABC, abstractmethod
 from fractions import Fraction
@@ -11,7 +12,7 @@ from cdsym.arithmetic import Array, Balls, NeedsMoreBits, each, with_enough_bits
 from cdsym.arithmetic.balls import magnitude, midpoint_fraction
 from cdsym.arithmetic.interface import from_flint, to_flint
 from cdsym.christoffel.shaken_rank import eliminate
-from cdsym.varieties.generators import Generator
+from cdsym.varieties.generators import Exponent, Generator
 from cdsym.varieties.independence import NewForms
 from cdsym.varieties.recognition import Guess, algebraic_guess, decimal_exponent, rational_guess
 from cdsym.varieties.sparsity import monomials_in, shortened, variable_sets
@@ -21,6 +22,7 @@ from cdsym.varieties.sparsity import monomials_in, shortened, variable_sets
 ALONE = Fraction(1, 10**6)
 _PLAUSIBLE = Fraction(1, 1000)
 _PLAUSIBLE_SMALL_INTEGER = Fraction(1, 20)
+_MOST_DECIMALS_TO_PAIR = 6
 
 
 class Model(ABC):
@@ -179,25 +181,29 @@ class _Fit:
         changed[[*guesses]] = self.balls.array([guess.value for guess in guesses.values()])
         return changed
 
-    def _with_usual_lead(
-        self, column: Array, bars: Array, free: Array
-    ) -> tuple[Array, Array, Array]:
-        """The same equation with 1 at the term that is written first, if that is well known."""
-        (lead,) = np.setdiff1d(np.flatnonzero(np.logical_not(column == 0)), free)
-        degree = self.model.degree
-        clear = [
-            r for r in free if sum(self.exponents[r]) == degree and abs(column[r]) > 1e3 * bars[r]
-        ]
-        if not clear or clear[0] > lead:
-            return column, bars, free
-        free = np.union1d(np.setdiff1d(free, clear[0]), lead)
+    def _scaled_at(self, row: int, column: Array, free: Array) -> tuple[Array, Array, Array]:
+        """The same equation with 1 at another term: its column, bars and free rows."""
+        free = np.setdiff1d(np.union1d(free, np.flatnonzero(np.logical_not(column == 0))), row)
         unit = self.balls.zeros(len(column))
-        unit[clear[0]] = self.balls.number(1)
+        unit[row] = self.balls.number(1)
         return *self._refit(unit, free), free
 
     def generator(self, fitted: Array, bars: Array, free: Array) -> tuple[Generator, bool]:
         """The generator, and whether its recognised coefficients are beyond chance."""
-        fitted, bars, free = self._with_usual_lead(fitted, bars, free)
+        (lead,) = np.setdiff1d(np.flatnonzero(np.logical_not(fitted == 0)), free)
+        clear = [row for row in free.tolist() if abs(fitted[row]) > 1e3 * bars[row]]
+        # People put the 1 at the term that is written first.
+        first = min(r for r in [lead, *clear] if sum(self.exponents[r]) == self.model.degree)
+        if first != lead:
+            fitted, bars, free = self._scaled_at(first, fitted, free)
+        best = self._written(fitted, bars, free)
+        if (exponent := _shared_factor(best[0])) is not None:
+            other = self._written(*self._scaled_at(self.exponents.index(exponent), fitted, free))
+            best = min(best, other, key=lambda pair: len(pair[0].decimals))
+        return best
+
+    def _written(self, fitted: Array, bars: Array, free: Array) -> tuple[Generator, bool]:
+        """One fit, with its simple coefficients recognised and the others rounded."""
         accepted = self._recognise(fitted, bars, free)
         rest = np.setdiff1d(free, [*accepted])
         column, narrow = self._with(fitted, accepted), bars
@@ -224,6 +230,18 @@ class _Fit:
         decimals = {self.exponents[row]: spans[row] for row in rest.tolist() if values[row] != 0}
         vouched = _is_beyond_chance(accepted, len(free))
         return Generator(terms, errors, decimals).normalized(), vouched
+
+
+def _shared_factor(generator: Generator) -> Exponent | None:
+    """A term by which to divide, since x² + 0.318x − 0.318y is better written 3.14x² + x − y."""
+    if len(generator.decimals) > _MOST_DECIMALS_TO_PAIR:
+        return None
+    for (first, bar), (second, other_bar) in itertools.combinations(generator.decimals.items(), 2):
+        top, bottom = generator.terms[first], generator.terms[second]
+        ratio, error = abs(top / bottom), bar / abs(top) + other_bar / abs(bottom)
+        if error < _PLAUSIBLE and rational_guess(ratio, error * ratio, ratio).chance < _PLAUSIBLE:
+            return first
+    return None
 
 
 def _least_significant(column: Array, bars: Array, free: Array) -> int | None:

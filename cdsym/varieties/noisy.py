@@ -148,10 +148,17 @@ def search_noisily(
 
     Points that fail the check join the fit, since they may show a small part of the set.
     """
-    rows = sample.pick(fit_size(sample.points.dim, budget)) if rows is None else rows
+    dim, may_pick = sample.points.dim, rows is None
+    rows = sample.pick(fit_size(dim, budget)) if rows is None else rows
     refits = 0 if tolerated else 2
     part = sample.part(rows)
     findings, freedom = search_part(part, budget, known)
+    if may_pick and budget.max_degree is None and findings.doubt and findings.complete_degree < 2:
+        # A rare class may have one point in the fit and many in all. Quadrics can afford more.
+        quadrics = Budget(2, 0)
+        if len(more := sample.pick(fit_size(dim, quadrics))) > len(rows):
+            rows, budget, part = more, quadrics, sample.part(more)
+            findings, freedom = search_part(part, budget, known)
     while findings.generators:
         strays, count, degree = _check(findings, part, freedom, tolerated, violation)
         if count <= tolerated:

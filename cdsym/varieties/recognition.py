@@ -80,7 +80,7 @@ def _integer_relations(value: Fraction, error: Fraction) -> Iterator[list[int]]:
     """For each degree, a short integer vector c with Σ c_k value^k about as small as `error`."""
     digits = decimal_exponent(abs(value) / error)
     for degree in range(2, min(max(digits // 3, 2), 8) + 1):
-        weight = 1 / (error * max(1, abs(value)) ** (degree - 1))
+        weight = 1 / (error * max(Fraction(1), abs(value)) ** (degree - 1))
         lattice = [
             [*(int(i == k) for i in range(degree + 1)), round(weight * value**k)]
             for k in range(degree + 1)

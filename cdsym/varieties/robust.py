@@ -93,7 +93,9 @@ def estimate_noise(sample: Sample, budget: Budget, rows: Array | None = None) ->
     return found[0] if found else sample
 
 
-def approximate_hint(sample: Sample, budget: Budget, findings: Findings) -> list[str]:
+def approximate_hint(
+    sample: Sample, budget: Budget, findings: Findings, most_noise: float = math.inf
+) -> list[str]:
     """A note, if more equations clearly hold at a larger noise than was assumed."""
     degree = min(findings.complete_degree + 1, budget.max_degree or 4)
     while degree > 1 and monomial_count(sample.points.dim, degree) > POLYNOMIALS_FOR_POINTS:
@@ -103,7 +105,7 @@ def approximate_hint(sample: Sample, budget: Budget, findings: Findings) -> list
     known = sum(generator.degree <= degree for generator in findings.generators)
     known = max(known, len(equation_degrees(part, modest)))
     found = _with_estimated_noise(part, modest, CLEAR_GAP, known)
-    if found is None:
+    if found is None or found[0].given.max() > most_noise:
         return []
     sizes = ", ".join(dict.fromkeys(f"{sigma:.2g}" for sigma in found[0].given))
     degrees = found[1]

@@ -60,3 +60,5 @@ def test_cells_with_a_hundred_digits():
 def test_finite_set_of_fractions():
     result = json.loads(run("-", "--finite", "--json", input="t\n1/2\n1/3\n"))
     assert (result["generators"], result["complete_degree"]) == (["6*t**2 - 5*t + 1"], "inf")
+    result = json.loads(run("-", "--finite", "--json", input="t\n0.1\n0.25\n"))
+    assert (result["generators"], result["evidence"]) == (["40*t**2 - 14*t + 1"], "exact")

@@ -114,3 +114,17 @@ def test_lex_basis_of_points():
     points = rational_points(30, 3)
     heights = sympy.prod(z - height for height in {point[2] for point in points})
     assert cd.equations(cd.Empirical(points)).groebner_basis("lex")[-1] == heights.expand()
+
+
+def test_a_shared_factor_is_written_once():
+    (generator,) = cd.equations((circle_points(100) * [np.e, 1]).round(6), 2).generators
+    assert generator.subs(x, 0) == y**2 - 1
+    assert float(generator.coeff(x, 2)) == pytest.approx(np.e**-2, rel=1e-6)
+
+
+def test_a_rare_class_in_a_long_table():
+    rng = np.random.default_rng(0)
+    for decimals in (16, 3):
+        rows = np.column_stack([rng.normal(size=(30_000, 2)).round(decimals), np.zeros(30_000)])
+        rows[::3000, 2] = 1
+        assert cd.equations(rows, 2 if decimals == 3 else None).generators == [z**2 - z]
