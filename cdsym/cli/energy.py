@@ -32,7 +32,10 @@ def parse_kernel(text: str) -> kernels.Kernel:
         return named
     if is_file(text) and re.search(r"\.[A-Za-z]{3}", text):
         raise InputError(f"the kernel comes first, and {text} looks like a file")
-    return kernels.Formula(text)
+    formula = kernels.Formula(text)
+    if named_inside := sorted(KERNELS.keys() & {symbol.name.lower() for symbol in formula.symbols}):
+        raise InputError(f"a formula cannot name the kernel {named_inside[0]}; write it out in t")
+    return formula
 
 
 @click.command(epilog=KERNEL_HELP + SOURCE_HELP, context_settings={"ignore_unknown_options": True})

@@ -10,7 +10,7 @@ from typing import Any
 import flint
 import numpy as np
 
-from cdsym.arithmetic import Array, Balls, Precision, as_number, as_vector, choose_precision
+from cdsym.arithmetic import Array, Balls, Precision, as_vector, choose_precision
 from cdsym.energy import estimators
 from cdsym.energy.continuum import newton
 from cdsym.energy.continuum.regions import Cuboid, as_region
@@ -20,7 +20,7 @@ from cdsym.energy.numbers import dot, expression, goal_bits, present, relative_g
 from cdsym.errors import InputError, UndecidedError
 from cdsym.limits import check_size, whole_number
 from cdsym.measures import Box, Empirical, Interval, Measure
-from cdsym.measures.base import as_sequence
+from cdsym.measures.base import as_sequence, require_above
 from cdsym.progress import track
 from cdsym.records import Evidence, Record
 
@@ -136,8 +136,13 @@ def atom_threshold(
     box, chosen = _box(domain), choose_precision(precision, False)
     if box.dim > 1 or chosen == "exact":
         raise InputError("thresholds are found on an interval, to some digits or in floats")
+    if isinstance(family, Kernel) or not callable(family):
+        raise InputError("give a function from scales to kernels, such as cd.kernels.Gaussian")
     wanted = whole_number(atoms, "atoms", 2)
-    low, high = (float(as_number(end)) * box.size for end in as_sequence(between, "between", 2))
+    low, high = (
+        float(require_above(end, 0, "a scale")) * box.size
+        for end in as_sequence(between, "between", 2)
+    )
     ends, above = (low, high), None
     while high > low * 1.002:
         found = minimum_energy(family(middle := math.sqrt(low * high)), domain, tolerance="1e-6")

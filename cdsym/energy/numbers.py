@@ -1,6 +1,8 @@
 """What the energy routines ask of numbers beyond the arithmetic interface."""
 
 import math
+import sys
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -25,6 +27,7 @@ from cdsym.arithmetic import (
 from cdsym.arithmetic.balls import midpoint_fraction
 
 FLOATS = Floats()
+_MOST_DEGREE = 2_000
 
 
 class LongFloats(Floats):
@@ -49,25 +52,34 @@ class Expressions(Arithmetic):
         return expression(value)
 
     def matmul(self, left: Array, right: Array) -> Array:
-        field = exact_arithmetic([*left.flat, *right.flat])
-        return field.to_sympy(field.matmul(field.array(left), field.array(right)))
+        return _in_field(lambda field, a, b: field.matmul(a, b), left, right)
 
     def solve(self, matrix: Array, right: Array) -> Array:
-        field = exact_arithmetic([*matrix.flat, *right.flat])
-        return field.to_sympy(field.solve(field.array(matrix), field.array(right)))
+        return _in_field(lambda field, a, b: field.solve(a, b), matrix, right)
 
     def midpoint(self, values: Array) -> Array:
         """`values` in one normal form, in which SymPy sees zeros and ties."""
-        if all(getattr(value, "is_Rational", True) for value in values.flat):
-            return values
-        field = exact_arithmetic(values.flat)
-        return field.to_sympy(field.array(values))
+        return _in_field(lambda _, same: same, values)
 
     def normalizers(self, squared_norms: Array) -> Array:
         return each(sympy.sqrt, squared_norms)
 
 
 EXPRESSIONS = Expressions()
+
+
+def _in_field(operation: Callable[..., Array], *arrays: Array) -> Array:
+    """`operation` in a field that knows exp(1/3) and exp(1/2) as powers of one number."""
+    entries = {v for array in arrays for v in array.flat if not getattr(v, "is_Rational", True)}
+    waves = {w for v in entries for w in v.atoms(sympy.exp, type(sympy.E))}
+    rates = {w: rate for w in waves if (rate := w.as_base_exp()[1]).is_Rational}
+    unit, root = sympy.gcd_list([*rates.values()]), sympy.Dummy(positive=True)
+    if related := len(rates) > 1 and max(map(abs, rates.values())) < _MOST_DEGREE * abs(unit):
+        powers = {wave: root ** (rate / unit) for wave, rate in rates.items()}
+        arrays = tuple(each(lambda v: to_sympy(v).xreplace(powers), array) for array in arrays)
+    field = exact_arithmetic([v for array in arrays for v in array.flat])
+    values = field.to_sympy(operation(field, *map(field.array, arrays)))
+    return each(lambda v: v.xreplace({root: sympy.exp(unit)}), values) if related else values
 
 
 def expression(value: Number) -> Any:
@@ -131,5 +143,7 @@ def present_bound(value: Any, precision: Precision, direction: int) -> Any:
     with Balls(bits + 128) as balls:
         ball = balls.number(value)
         edge = ball.upper() if direction > 0 else ball.lower()
+        if precision == "float" and 0 < abs(edge) < sys.float_info.min:
+            return direction * sys.float_info.min
         unit = flint.arb(2) ** (-52 if precision == "float" else 3 - bits)
         return present((edge + direction * abs(edge) * unit).mid(), precision)

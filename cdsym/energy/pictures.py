@@ -4,13 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cdsym.arithmetic import Array
+from cdsym.arithmetic import Array, Balls
+from cdsym.arithmetic.formulas import evaluate
 from cdsym.energy.continuum.regions import as_region
 from cdsym.energy.integration.parts import Chart, split
 from cdsym.energy.kernels.base import Gram, Kernel
 from cdsym.energy.numbers import FLOATS
 from cdsym.errors import InputError
-from cdsym.measures import Measure
+from cdsym.measures import Empirical, Measure
 from cdsym.plotting import potentials
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def measure_with_potential(result: "MinimumEnergy", axes: Any) -> Any:
         )
         x = x[1:-1] if kernel.is_singular else x
         density = _density(measure, x) if result.components else None
-        coarse = x[::8] if result.components else x
+        coarse = x[:: 8 if result.method == "graded cells" else 2] if result.components else x
         graph = coarse, _potential(kernel, measure, coarse[:, None], result)
         return potentials.on_line(graph, energy, atoms[:, 0], weights, (x, density), axes)
     margin = 0.08 * (high - low).max() or 1
@@ -51,16 +52,25 @@ def measure_with_potential(result: "MinimumEnergy", axes: Any) -> Any:
 
 def _potential(kernel: Kernel, measure: Measure, points: Array, result: "MinimumEnergy") -> Array:
     """A picture needs few digits, so a sample stands in for a density that is dear to integrate."""
+    if {part["kind"] for part in result.components or ()} == {"sphere"}:
+        return np.asarray(kernel.potential(_on_circles(result), points, "float"))
     dear = result.components and (measure.dim > 1 or result.method == "graded cells")
     if not (dear and measure.certainly_positive):
         return np.asarray(kernel.potential(measure, points, "float"))
     return np.asarray(kernel.potential(measure.sample(20_000, seed=1), points, "float"))
 
 
-def _density(measure: Measure, x: Array) -> Array:
-    from cdsym.arithmetic import Balls
-    from cdsym.arithmetic.formulas import evaluate
+def _on_circles(result: "MinimumEnergy", count: int = 360) -> Measure:
+    """Equally spaced atoms, which keep the symmetry that a sample would blur."""
+    region, angles = as_region(result._domain), 2 * np.pi * (np.arange(count) + 0.3) / count
+    rings = [(part["radius"], part["mass"]) for part in result.components or ()]
+    radii, masses = np.array([*rings, (0, sum(result.weights))], dtype=float).T
+    offsets = radii[:, None, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+    center = FLOATS.array(region.low + region.high) / 2
+    return Empirical(center + offsets.reshape(-1, 2), np.repeat(masses, count))
 
+
+def _density(measure: Measure, x: Array) -> Array:
     total = np.zeros(len(x))
     for coefficient, part in split(measure):
         if isinstance(part, Chart) and part.is_flat:

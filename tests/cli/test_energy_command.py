@@ -33,7 +33,8 @@ def test_files(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "problem", [("exponential", "interval"), ("gaussian:1/2", "box:(0,1),(0,1)")]
+    "problem",
+    [("exponential", "interval"), ("gaussian:1/2", "disk"), ("gaussian:1/2", "box:(0,1),(0,1)")],
 )
 def test_plot(problem, tmp_path):
     assert run(*problem, "--plot", tmp_path / "figure.png").exit_code == 0
@@ -41,8 +42,9 @@ def test_plot(problem, tmp_path):
 
 
 def test_a_wide_interval_exits_with_1_unless_it_is_tolerated():
-    assert run("exp(-sqrt(t))", "interval:0,1").exit_code == 1
-    assert run("exp(-sqrt(t))", "interval:0,1", "--tolerance", "0.01").exit_code == 0
+    problem = "riesz:1", "box:(0,1),(0,1)"
+    assert run(*problem).exit_code == 1
+    assert run(*problem, "--tolerance", "0.1").exit_code == 0
 
 
 @pytest.mark.parametrize(
@@ -54,6 +56,8 @@ def test_a_wide_interval_exits_with_1_unless_it_is_tolerated():
         (("power:3", "interval"), "Witness"),
         (("gaussian", "torus"), "give points"),
         (("exp(-a*t)", "interval", "--float"), "symbolic"),
+        (("exp(-a*t^2)", "interval"), "give its symbols values"),
+        (("gaussian+cauchy", "interval"), "write it out"),
         (("gaussian", "missing.csv"), "missing.csv"),
     ],
 )

@@ -65,6 +65,13 @@ def test_atom_counts_and_many_digits():
     assert found.evidence == "certified"
 
 
+def test_singular_kernel_has_a_rigorous_interval_on_a_line():
+    found = cd.minimum_energy(kernels.Logarithmic() + kernels.Power(2), UNIT)
+    # The arcsine law times 1 + c·T₂ has the energy log 4 + c²/4 − (1 + c/2)/4, least at c = 1/4.
+    expected = np.log(4) - 1 / 4 - 1 / 64
+    assert found.rigorous and found.lower <= expected <= found.upper < expected + 1e-4
+
+
 def test_density_with_boundary_atoms():
     found = cd.minimum_energy(kernels.Formula("exp(-t)*cos(3*t/2)"), UNIT)
     mass = 2 * 0.820109 + 1.625 - 1.122180 * 4 * np.sinh(13**0.5 / 4) / 13**0.5

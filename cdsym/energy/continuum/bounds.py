@@ -91,8 +91,7 @@ def polynomial_minimum(batch: Array, tolerance: Any, balls: Balls) -> Any:
         if batch.size > _MOST_COEFFICIENTS or depth > balls.bits:
             open_[:] = False
         if not open_.all():
-            closed = crude[~open_]
-            closed = [flint.arb(closed.min())] if numbers is FLOATS else closed
+            closed = [flint.arb(crude[~open_].min())] if numbers is FLOATS else [*crude[~open_]]
             bound = min(bound, *((value - lost).lower() for value in closed))
         if not open_.any():
             return bound
@@ -115,6 +114,6 @@ def _trimmed(batch: Array, allowed: Any) -> tuple[Array, Any]:
             break
         order, dropped = order - 1, more
     kept = batch[(slice(None), *[slice(order)] * (batch.ndim - 1))]
-    return kept, max(
-        flint.arb(value).upper() for value in dropped
-    ) if batch.dtype == object else dropped.max()
+    if batch.dtype == object:
+        return kept, max(flint.arb(value).upper() for value in dropped)
+    return kept, dropped.max()

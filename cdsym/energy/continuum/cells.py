@@ -65,14 +65,13 @@ def _means(left: Array, right: Array, rate: float) -> Array:
         )
         one = (np.sign(b - c) - np.sign(a - d) + (once(b - c) - once(a - d))) / (b - a + d - c)
         sharp = np.where((b > a) & (d > c), both, one) * np.sqrt(np.pi) / (2 * root)
-    return np.where(root * np.maximum(b - a, d - c) < 0.3, smooth, sharp)
+    return np.asarray(np.where(root * np.maximum(b - a, d - c) < 0.3, smooth, sharp))
 
 
 def _folded(left: Array, right: Array, length: float, rates: Array) -> Array:
     mirrored = length - right[:, ::-1]
-    return (
-        np.array([_means(left, right, rate) + _means(left, mirrored, rate) for rate in rates]) / 2
-    )
+    means = [(_means(left, right, rate) + _means(left, mirrored, rate)) / 2 for rate in rates]
+    return np.array(means)
 
 
 def _assemble(factors: list[Array], coefficients: Array) -> Array:

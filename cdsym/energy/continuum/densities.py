@@ -24,7 +24,7 @@ from cdsym.energy.finite.linear import SINGULAR, border, solve_midpoints
 from cdsym.energy.kernels.formula import Formula
 from cdsym.energy.numbers import dot, expression, goal_bits, holds, presented
 from cdsym.energy.results import Finding
-from cdsym.measures import Empirical, Interval, Mixture, Signed, Weighted
+from cdsym.measures import Empirical, Interval, Measure, Mixture, Signed, Weighted
 
 _DEGREES = (0, 6, 12, 24, 48, 96)
 
@@ -224,7 +224,7 @@ def _finding(
     atoms = {node: weight for (node, j), weight in found.points.items() if j == 0}
     result.points = np.array([[nodes[node]] for node in atoms])
     result.weights = presented([*atoms.values()], precision)
-    terms = [
+    terms: list[tuple[Any, Measure]] = [
         (w, Empirical(x))
         for x, w in zip(result.points.tolist(), result.weights.tolist(), strict=True)
     ]

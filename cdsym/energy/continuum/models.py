@@ -11,7 +11,7 @@ from cdsym.arithmetic import Array, Balls
 from cdsym.energy.continuum.bounds import Cell, along_axes, lower_bound
 from cdsym.energy.continuum.regions import Cuboid
 from cdsym.energy.continuum.rings import Rings
-from cdsym.energy.continuum.series import roughness, taylor
+from cdsym.energy.continuum.series import has_series, roughness, taylor
 from cdsym.energy.kernels import analysis
 from cdsym.energy.kernels.analysis import T
 from cdsym.energy.kernels.base import Kernel
@@ -37,7 +37,7 @@ def least_potential(
     """A rigorous lower bound on the potential over `box`, or None where there is no model."""
     smooth = smoothness(kernel, box.dim) > 2
     few = len(atoms) <= (30 if smooth else MOST_ROUGH_ATOMS) or (is_analytic(kernel) and not smooth)
-    if isinstance(kernel, Formula) and box.dim == 1 and few:
+    if isinstance(kernel, Formula) and box.dim == 1 and few and has_series(kernel.formula):
         bound = _by_taylor(kernel, box, atoms[:, 0], weights, level, tolerance, balls)
     elif smooth:
         bound = _by_interpolation(kernel, box, atoms, weights, level, tolerance, balls)

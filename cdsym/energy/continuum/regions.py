@@ -27,7 +27,14 @@ class Region(ABC):
 
     @cached_property
     def size(self) -> float:
-        return float(FLOATS.array(self.high - self.low).max())
+        size = float(FLOATS.array(self.high - self.low).max())
+        if not 1e-300 < size < 1e300:
+            raise InputError("the domain's size is outside the range of float64; rescale it")
+        return size
+
+    def _require_resolved(self) -> None:
+        if np.abs(FLOATS.array(self.low)).max() > 1e10 * self.size:
+            raise InputError("the domain is too small for its distance from 0; move it closer")
 
     @property
     def diameter(self) -> Any:
@@ -63,6 +70,7 @@ class Cuboid(Region):
         self.ends = FLOATS.array(np.array([self.low, self.high])) if numeric else np.empty(0)
 
     def grid(self, count: int) -> Array:
+        self._require_resolved()
         if 3**self.dim > 4 * count:
             shares = np.random.default_rng(0).uniform(-1, 2, (count, self.dim)).clip(0, 1)
             return np.asarray(self.ends[0] + shares * (self.ends[1] - self.ends[0]))
@@ -99,6 +107,7 @@ class Round(Region):
         return super().spacing(count) * (2.5 if self.hollow else 1)
 
     def grid(self, count: int) -> Array:
+        self._require_resolved()
         random = np.random.default_rng(0)
         directions = random.normal(size=(count, self.dim))
         if self.dim == 2:

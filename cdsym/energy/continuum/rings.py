@@ -59,7 +59,7 @@ class Rings(Kernel):
             means = (
                 term(r * r + rho * rho, 2 * r * rho, arithmetic) for term in self._terms if term
             )
-            return reduce(np.add, means)
+            return np.asarray(reduce(np.add, means))
         if self.proof_bits and isinstance(arithmetic, Balls):
             return self._enclosed(r, rho)
         sines, weights = self._rule(arithmetic)

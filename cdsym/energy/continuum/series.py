@@ -60,6 +60,13 @@ def taylor(
     return coefficients, values.rad() if values.is_finite() else flint.arb.pos_inf()
 
 
+def has_series(formula: Any) -> bool:
+    """Whether `taylor` knows every function in `formula`."""
+    known = (*_FUNCTIONS, "Abs", "Max", "Min")
+    nodes = formula.atoms(sympy.Function)
+    return all(node.is_number or type(node).__name__ in known for node in nodes)
+
+
 def enclosure(
     formula: Any, symbol: Any, cell: tuple[Any, Any], fixed: Mapping[Any, Any], balls: Balls
 ) -> Any:

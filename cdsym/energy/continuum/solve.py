@@ -20,6 +20,7 @@ from cdsym.energy.continuum.series import roughness
 from cdsym.energy.finite import solve as finite
 from cdsym.energy.finite.candidates import Candidates
 from cdsym.energy.finite.convexity import require_convex
+from cdsym.energy.integration.parts import Part
 from cdsym.energy.kernels import analysis
 from cdsym.energy.kernels.analysis import Definiteness, T
 from cdsym.energy.kernels.base import Kernel
@@ -29,8 +30,7 @@ from cdsym.energy.numbers import EXPRESSIONS, FLOATS, goal_bits, relative_goal
 from cdsym.energy.results import Finding
 from cdsym.errors import InputError, UndecidedError
 from cdsym.limits import check_size
-from cdsym.measures import Empirical, Measure, Product, Weighted, as_points
-from cdsym.measures.constructions import Combination
+from cdsym.measures import Empirical, Measure, Product, as_points
 
 
 def solve(
@@ -55,13 +55,14 @@ def solve(
         raise InputError(
             "the problem is symbolic; give its symbols values, or use precision='exact'"
         )
+    sampled = region.at_origin() if kernel.is_stationary else region
     if not has_symbols:
-        _test_convexity(kernel, region.at_origin() if kernel.is_stationary else region)
+        _test_convexity(kernel, sampled)
     found = _best(kernel, region, signed, precision, goal)
     found.rigorous &= bool(kernel.definiteness(region.dim))
     check = None
     if cross_check or solver == "cvxpy":
-        grid = Candidates(kernel, as_points(region.grid(300))[0])
+        grid = Candidates(kernel, as_points(sampled.grid(300))[0])
         check = finite.solve(grid, False, "float", relative_goal("float"), solver, True, {})[1]
         assert check is not None
         lower = float(found.lower)
@@ -97,6 +98,10 @@ def _best(
             found = _best(branch, region, signed, precision, goal)
     if found:
         return found
+    if kernel.is_symbolic:
+        raise InputError(
+            f"found no closed form for the optimum of {kernel}; give its symbols values"
+        )
     if precision == "exact":
         raise UndecidedError(
             "found no closed form for this optimum; ask for digits, such as precision=30"
@@ -123,7 +128,7 @@ def _own_measure(kernel: Reduced, region: Region) -> Finding | None:
     mu = kernel.measure
     if not mu.certainly_positive or not kernel.definiteness(region.dim):
         return None
-    if not _holds(region, mu):
+    if not all(_holds(region, part) for _, part in kernel.parts):
         return None
     zero = sympy.S.Zero
     found = Finding("the measure that reduces the kernel", zero, zero, True, mu)
@@ -132,25 +137,18 @@ def _own_measure(kernel: Reduced, region: Region) -> Finding | None:
     return found
 
 
-def _holds(region: Region, mu: Measure) -> bool:
-    """Whether the support of `mu` is known to lie in `region`."""
-    if isinstance(mu, Empirical):
-        return region.contains(mu.cloud.coordinates(EXPRESSIONS).T)
-    if isinstance(mu, Combination):
-        return all(_holds(region, term) for _, term in mu.terms)
-    if isinstance(mu, Weighted):
-        return _holds(region, mu.source)
-    try:
-        own = as_region(mu)
-    except InputError:
-        return False
-    if isinstance(own, Round) and isinstance(region, Round):
-        apart = sympy.sqrt(((own.center - region.center) ** 2).sum())
+def _holds(region: Region, part: Part) -> bool:
+    """Whether a part of a measure is known to lie in `region`."""
+    if isinstance(part, Empirical):
+        return region.contains(part.cloud.coordinates(EXPRESSIONS).T)
+    if part.round and isinstance(region, Round):
+        exponent, radius, center = part.round
+        apart = sympy.sqrt(((center - region.center) ** 2).sum())
         if region.hollow:
-            return bool(own.hollow and apart == 0 and own.radius == region.radius)
-        return bool(apart + own.radius <= region.radius)
-    corners = itertools.product(*zip(own.low, own.high, strict=True))
-    return not region.hollow and region.contains(np.array(list(corners)))
+            return bool(exponent == -1 and apart == 0 and radius == region.radius)
+        return bool(apart + radius <= region.radius)
+    corners = part.hull()
+    return not region.hollow and corners is not None and region.contains(corners)
 
 
 def _by_factors(

@@ -142,7 +142,7 @@ def exponential_polynomial(kernel: Formula, box: Cuboid, signed: bool) -> Findin
     # The derivatives of an atom have finite energy only if ψ is that smooth at 0.
     if any(odd.subs(T, 0) != 0 for odd in derivatives[1::2]) or (degree and not signed):
         return None
-    tail = sum(q.diff(T, j) / rate ** (j + 1) for j in range(degree + 1))
+    tail = sympy.Add(*(q.diff(T, j) / rate ** (j + 1) for j in range(degree + 1)))
     unknowns = sympy.symbols(f"a:{degree + 1}", cls=sympy.Dummy)
     balance = sympy.Poly(np.dot(unknowns, derivatives[: degree + 1]) - tail, T).coeffs()
     (solution,) = sympy.linsolve(balance, unknowns)
@@ -241,7 +241,7 @@ def derive(
     """The optimum by whichever derivation applies, if one does."""
     line = region if isinstance(region, Cuboid) and region.dim == 1 else None
     if not kernel.is_radial:
-        return line and piecewise_linear(kernel, line, signed, precision, goal)
+        return piecewise_linear(kernel, line, signed, precision, goal) if line else None
     if found := infinite(kernel, region):
         return found
     if isinstance(region, Round) and region.hollow:

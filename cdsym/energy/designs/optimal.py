@@ -67,7 +67,8 @@ def design(
     """n points, repeats allowed, at which the "olse" or the "blue" has the least variance.
 
     `method` is the last step taken: "greedy" (herding), "exchange", or on a domain "gradient".
-    `f` is a formula in x (and y, z). `starts` − 1 random starts follow the greedy one.
+    `f` is a formula in x (and y, z). `starts` − 1 random starts follow the greedy one; past 60
+    points, or where the kernel needs quadrature, only one does.
 
     >>> import cdsym as cd
     >>> round(design(cd.kernels.Riesz(1), cd.Sphere(), 4).pair_energy, 10)
@@ -126,16 +127,19 @@ def _search(
     seed: int,
 ) -> tuple[Array, Array]:
     """The indices that the best start reached among the candidates, and its final points."""
-    random, selection = np.random.default_rng(seed), search.Selection(criterion, candidates, size)
+    random, selection = (
+        np.random.default_rng(whole_number(seed, "seed")),
+        search.Selection(criterion, candidates, size),
+    )
     if not np.isfinite(selection.f).all() or not selection.f.any():
         raise InputError("f must be finite on the domain, and not zero throughout")
     if criterion.kernel.is_singular and len(np.unique(candidates, axis=0)) < size:
         raise InputError(f"a singular kernel needs {size} distinct points")
     sweep_cost = len(candidates) * size ** (2 + criterion.is_blue)
     results = []
-    for start in track(
-        range(1 if method == "greedy" else starts if size <= 60 else min(starts, 2)), "starts"
-    ):
+    dear = size > 60 or not criterion.kernel.is_rigorous
+    starts = 1 if method == "greedy" else min(starts, 2) if dear else starts
+    for start in track(range(starts), "starts"):
         selection.greedy(random.permutation(len(candidates))[: size - 1] if start else ())
         # Exchanges lead many starts to one design, so every other start goes without them.
         if method != "greedy" and not (region and start % 2):

@@ -22,7 +22,7 @@ class Selection:
         self.chosen, self.cross = np.zeros(size, dtype=int), np.zeros((len(candidates), size))
         self.value = np.inf
 
-    def put(self, slot: int, index: Any) -> None:
+    def put(self, slot: Any, index: Any) -> None:
         self.chosen[slot] = index
         column = self.criterion.kernel.values(self.candidates, self.candidates[[index]], FLOATS)
         self.cross[:, slot] = np.clip(column[:, 0], -1e100, 1e100)

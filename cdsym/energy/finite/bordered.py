@@ -39,9 +39,13 @@ def solve(candidates: Candidates, indices: Array, f: Array, precision: Precision
     if precision == "exact":
         return _exactly(candidates.gram(indices, EXPRESSIONS), EXPRESSIONS.array(f))
     if precision == "float" and len(indices) > 16:
-        found = _in_floats(candidates, indices, FLOATS.array(f))
-        if found is not None:
-            return found
+        # What is too ill-conditioned on some of the points is so on all, and is found out sooner.
+        for step in (len(indices) // 1_500, 1) if len(indices) > 4_500 else (1,):
+            values = FLOATS.array(f[::step])
+            if values.any() and not (found := _in_floats(candidates, indices[::step], values)):
+                break
+            if step == 1 and found:
+                return found
     goal = relative_goal(precision) / 10**4
     distinct = len(indices) == len(candidates.copies[0])
     regular = distinct and candidates.kernel.is_strictly_definite(candidates.cloud.dim)
@@ -67,20 +71,19 @@ def solve(candidates: Candidates, indices: Array, f: Array, precision: Precision
 
 
 def _exactly(gram: Array, f: Array) -> Optimum:
-    field = exact_arithmetic([*gram.flat, *f])
-    system = linear.border(field.array(gram), field.array(f)[None, :], field)
-    size, right = len(system), field.eye(len(system))[:, -1:]
+    system = linear.border(gram, f[None, :], EXPRESSIONS)
+    size, right = len(system), EXPRESSIONS.array(np.arange(len(system))[:, None] // len(gram))
     try:
-        solution = field.solve(system, right)[:, 0]
+        values = EXPRESSIONS.solve(system, right)[:, 0]
     except ZeroDivisionError:
-        pivots, rows = field.echelon(np.hstack([system, right]))
+        field = exact_arithmetic(system.flat)
+        pivots, rows = field.echelon(field.array(np.hstack([system, right])))
         if size in pivots:
-            null = field.nullspace(system)
+            null = field.nullspace(field.array(system))
             ray = null[:, np.argmin(field.is_zero(null[-1]))]
             return Optimum(field.to_sympy(ray[:-1] / ray[-1]), None, "exact")
-        solution = field.zeros(size)
-        solution[pivots] = rows[:, -1]
-    values = field.to_sympy(solution)
+        values = EXPRESSIONS.zeros(size)
+        values[pivots] = field.to_sympy(rows[:, -1])
     return Optimum(values[:-1], sympy.S.NegativeOne * values[-1], "exact")
 
 

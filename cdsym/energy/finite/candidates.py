@@ -64,9 +64,12 @@ class Candidates:
 
     def gram(self, indices: Array, arithmetic: Arithmetic) -> Array:
         """The Gram matrix of some of the points, if it is within the limit of its arithmetic."""
-        limit = sizes.MAX_EXACT_ORDER if arithmetic is EXPRESSIONS else sizes.MAX_PRECISE_ORDER
-        limit = sizes.MAX_GRAM_ORDER if isinstance(arithmetic, Floats) else limit
-        check_size(len(indices), limit, "the order of the system at this precision", "take fewer")
+        limit, kind = sizes.MAX_PRECISE_ORDER, "that needs more than float64"
+        if arithmetic is EXPRESSIONS:
+            limit, kind = sizes.MAX_EXACT_ORDER, "in exact arithmetic"
+        elif isinstance(arithmetic, Floats):
+            limit, kind = sizes.MAX_GRAM_ORDER, "in floats"
+        check_size(len(indices), limit, f"the order of a system {kind}", "take fewer points")
         return self.block(indices, indices, arithmetic)
 
     @cached_property

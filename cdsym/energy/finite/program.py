@@ -29,6 +29,11 @@ class Constraints:
     equal: Array
     nonlinear: Callable[[Any], list[Any]] | None = None
 
+    @property
+    def are_equations(self) -> bool:
+        free = self.low is None and self.high is None and self.nonlinear is None
+        return free and bool(self.equal.all())
+
 
 class Answer(NamedTuple):
     """What cvxpy found; `multipliers` belong to the rows of the constraints."""
@@ -155,6 +160,22 @@ def linearized_gap(gram: Array, constraints: Constraints, found: Array) -> float
     return abs(float(slope @ found - problem.value)) if solved else np.inf
 
 
+def without_twins(gram: Array, constraints: Constraints, weights: Array) -> Array:
+    """An equally good answer in which, of indistinguishable points, one at most is free."""
+    low, high = (
+        np.full(len(gram), side * np.inf) if bound is None else FLOATS.array(bound)
+        for side, bound in ((-1, constraints.low), (1, constraints.high))
+    )
+    weights, free = weights.copy(), dict[bytes, int]()
+    for j, column in enumerate(np.vstack([gram, FLOATS.array(constraints.rows)]).T):
+        i = free.setdefault(key := column.tobytes(), j)
+        room = high[i] - weights[i]
+        if i != j and np.isfinite(moved := min(room, weights[j] - low[j])):
+            weights[[i, j]] += moved, -moved
+            free[key] = j if moved == room else i
+    return weights
+
+
 def polish(
     gram: Array, constraints: Constraints, answer: Answer, numbers: Arithmetic, slack: Any
 ) -> tuple[Array, Any, bool] | None:
@@ -177,6 +198,7 @@ def polish(
         at[side * (FLOATS.array(bound) - answer.weights) < np.maximum(-side * costs, 1e-10)] = side
     room = FLOATS.array(constraints.limits) - approximate @ answer.weights
     active = constraints.equal | (room < np.maximum(answer.multipliers, 1e-10))
+    tidy = numbers.midpoint if numbers is EXPRESSIONS else np.asarray
     for _ in range(20):
         used = _independent(approximate, np.flatnonzero(active), at, np.abs(costs))
         free, weights = at == 0, numbers.zeros(count)
@@ -192,10 +214,10 @@ def polish(
         weights[free], multipliers = solution[: free.sum()], numbers.zeros(len(rows))
         multipliers[used] = solution[free.sum() :]
         potentials = dot(gram, weights, numbers)
-        pushes = at * (potentials + dot(rows.T, multipliers, numbers))
-        excess = dot(rows, weights, numbers) - limits
+        pushes = tidy(at * (potentials + dot(rows.T, multipliers, numbers)))
+        excess = tidy(dot(rows, weights, numbers) - limits)
         excess = np.where(constraints.equal, abs(excess), excess)
-        beyond = {side: side * (weights - numbers.array(bound)) for side, bound in sides.items()}
+        beyond = {side: tidy(side * (weights - numbers.array(b))) for side, b in sides.items()}
         # None of these may be positive.
         signs = pushes, -multipliers[~constraints.equal], np.delete(excess, used)
         tests = np.concatenate([*signs, *(values[free] for values in beyond.values())])

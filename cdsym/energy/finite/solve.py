@@ -8,7 +8,7 @@ import flint
 import numpy as np
 
 from cdsym import convex
-from cdsym.arithmetic import Array, Balls, NeedsMoreBits, Precision, with_enough_bits
+from cdsym.arithmetic import Arithmetic, Array, Balls, NeedsMoreBits, Precision, with_enough_bits
 from cdsym.energy import sizes
 from cdsym.energy.finite import bordered, program, working_set
 from cdsym.energy.finite.active_set import finish
@@ -33,15 +33,24 @@ def solve(
 ) -> tuple[Finding, dict[str, float] | None]:
     """The minimum and, with `cross_check`, its value by both routes."""
     if candidates.is_symbolic and not signed:
-        raise InputError("which weights vanish depends on the symbols; give them values")
+        raise InputError(
+            f"which weights vanish depends on the symbols in {candidates.kernel} or in the points; "
+            "give them values"
+        )
     proved = require_convex(candidates, precise=precision != "float" or signed)
     constrained = any(value is not None for value in extra.values())
-    answer, check = None, None
+    answer, check, found = None, None, None
     if constrained or cross_check or solver == "cvxpy":
         constraints = program.collect(candidates, signed, **extra)
         gram = candidates.gram(candidates.all, FLOATS)
-        answer = program.solve(gram, constraints)
-    if constrained:
+        if constrained and constraints.are_equations and not cross_check:
+            # There is no active set to guess, and cvxpy fails on an ill-conditioned matrix.
+            blank = program.Answer(np.zeros(len(gram)), 0, np.zeros(len(constraints.equal)))
+            found = _polished(candidates, gram, constraints, blank, precision, goal)
+        answer = None if found else program.solve(gram, constraints)
+    if found:
+        found.method = "bordered system"
+    elif constrained:
         found = _constrained(candidates, gram, constraints, answer, precision, goal)
     elif signed:
         found = _signed(candidates, precision)
@@ -119,7 +128,12 @@ def _exactly(candidates: Candidates, rough: working_set.Solution, method: str) -
         return candidates.block(candidates.all, indices, EXPRESSIONS)
 
     start = EXPRESSIONS.array(rough.weights)
-    support, weights, potentials = finish(columns, rough.support, start, EXPRESSIONS, 0)
+    try:
+        support, weights, potentials = finish(columns, rough.support, start, EXPRESSIONS, 0)
+    except TypeError:
+        raise UndecidedError(
+            "SymPy cannot compare two potentials exactly; ask for digits, such as precision=30"
+        ) from None
     energy = potentials[support[0]]
     return Finding(method, energy, energy, True, weights=weights, indices=support)
 
@@ -166,25 +180,8 @@ def _constrained(
         if candidates.kernel.definiteness(candidates.cloud.dim) == Definiteness.POSITIVE:
             raise UndecidedError("cvxpy failed on this problem; its matrix is too ill-conditioned")
         return Finding("cvxpy", -math.inf, -math.inf, False, status="unbounded")
-    polished, everyone = None, candidates.all
-    if constraints.nonlinear is None and precision == "exact":
-        exact = candidates.gram(everyone, EXPRESSIONS)
-        polished = program.polish(exact, constraints, answer, EXPRESSIONS, 0)
-    elif constraints.nonlinear is None and precision == "float" and len(gram) > 100:
-        polished = program.polish(gram, constraints, answer, FLOATS, 1e-12)
-        polished = polished and (*polished[:2], False)
-    elif constraints.nonlinear is None:
-        with Balls(2 * goal_bits(goal) + 256) as balls:
-            precise = candidates.gram(everyone, balls)
-            slack = balls.number(goal) ** 2
-            polished = program.polish(precise, constraints, answer, balls, slack)
-    if polished:
-        weights, energy, proved = polished
-        method = "cvxpy, polished on its active constraints"
-        scale = candidates.scale
-        return Finding(
-            method, energy, energy, proved, weights=weights, indices=everyone, scale=scale
-        )
+    if found := _polished(candidates, gram, constraints, answer, precision, goal):
+        return found
     if precision != "float":
         raise UndecidedError(
             "the answer of cvxpy could not be polished, because the constraints are not linear "
@@ -192,4 +189,43 @@ def _constrained(
         )
     lower = answer.value - program.linearized_gap(gram, constraints, answer.weights)
     weights = np.where(np.abs(answer.weights) > 1e-11, answer.weights, 0)
-    return Finding("cvxpy", answer.value, lower, False, weights=weights, indices=everyone)
+    return Finding("cvxpy", answer.value, lower, False, weights=weights, indices=candidates.all)
+
+
+def _polished(
+    candidates: Candidates,
+    gram: Array,
+    constraints: program.Constraints,
+    answer: program.Answer,
+    precision: Precision,
+    goal: Fraction,
+) -> Finding | None:
+    """The optimum on the active linear constraints, in the cheapest arithmetic that suffices."""
+    if constraints.nonlinear:
+        return None
+    answer = answer._replace(weights=program.without_twins(gram, constraints, answer.weights))
+
+    def attempt(matrix: Array, numbers: Arithmetic, slack: Any) -> Finding | None:
+        if not (polished := program.polish(matrix, constraints, answer, numbers, slack)):
+            return None
+        (weights, energy, proved), method = polished, "cvxpy, polished on its active constraints"
+        found = Finding(method, energy, energy, proved, weights=weights, indices=candidates.all)
+        found.scale = candidates.scale
+        return found
+
+    if precision == "exact":
+        return attempt(candidates.gram(candidates.all, EXPRESSIONS), EXPRESSIONS, 0)
+    if precision == "float" and len(gram) > 100:
+        if not (found := attempt(gram, FLOATS, 1e-12)) and not constraints.are_equations:
+            return None
+        if found and found.weights is not None:
+            found.lower -= candidates.float_error(candidates.all) * np.abs(found.weights).sum() ** 2
+            found.rigorous = False
+            if found.is_within(goal):
+                return found
+    for bits in (256, 1024, 4096) if constraints.are_equations else (256,):
+        with Balls(2 * goal_bits(goal) + bits) as balls:
+            found = attempt(candidates.gram(candidates.all, balls), balls, balls.number(goal) ** 2)
+        if found and found.is_within(goal):
+            return found
+    return None

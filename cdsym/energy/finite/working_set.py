@@ -12,6 +12,7 @@ from cdsym.energy.finite.active_set import finish
 from cdsym.energy.integration.blocks import row_blocks
 from cdsym.energy.numbers import FLOATS
 from cdsym.limits import check_size
+from cdsym.progress import track
 
 Entries: TypeAlias = Callable[[Array, Array], Array]
 
@@ -19,6 +20,8 @@ Entries: TypeAlias = Callable[[Array, Array], Array]
 _POOL = 4_000
 # Up to this size, Lawson and Hanson's method beats block pivoting.
 _SMALL = 160
+# From this size on, interior points beat it too.
+_LARGE = 500
 _TOLERANCE = 2e-13
 
 
@@ -49,7 +52,7 @@ def minimize(entries: Entries, count: int, start: Array | None = None) -> Soluti
         first = random.permutation(count)[:48]
         return _solve_pool(entries, count, first if start is None else start, random)
     pool, support, best = random.choice(count, _POOL // 2, replace=False), start, None
-    for _ in range(200):
+    for _ in track(range(200), "rounds, at most"):
         pool = pool if support is None else np.concatenate([support, np.setdiff1d(pool, support)])
         check_size(len(pool), sizes.MAX_GRAM_ORDER, "the size of the support", "take fewer points")
         inner = _solve_pool(
@@ -110,18 +113,18 @@ def _solve_pool(
     entries: Entries, count: int, start: Array, random: np.random.Generator
 ) -> Solution:
     rows, working, best = _Rows(entries, count), start, None
-    most, stalls = count, 0
+    most, failures, stalls = count, 0, 0
     while stalls < 3:
-        exact = most < 4 or len(working) <= _SMALL
+        exact = failures > 2 or len(working) <= _SMALL
         weights = _solve_dense(rows.gram(working), exact)
         support, weights = working[weights > 0], weights[weights > 0]
         found = Solution(support, weights, rows.potentials(support, weights))
         if best is None or found.energy < best.energy or exact or not len(found.violators()):
             stalls += best is not None and not found.energy < best.energy
-            best, most = found, max(2 * most, 4)
+            best, most = found, count if exact else 2 * most
         else:
             # Dropping greedily lost more than the new points gained, so add fewer.
-            most = (len(working) - len(best.support)) // 4
+            most, failures = (len(working) - len(best.support)) // 4 + 1, failures + 1
         if not len(violators := best.violators()):
             break
         # Where most of the working set stays, the support is large, and it pays to grow fast.
@@ -142,7 +145,9 @@ def _solve_dense(gram: Array, exact: bool) -> Array:
     for shift in (0, 2, 200, 2e4):
         matrix = gram + shift * scale if shift else gram
         ridge = 2 * size * EPSILON * scale * (1 + shift)
-        solution = _by_block_pivoting(matrix, ridge) if not exact else None
+        solution = None
+        if size > (_LARGE if exact else 0):
+            solution = (_by_interior_points if exact else _by_block_pivoting)(matrix, ridge)
         if solution is None and (factor := _cholesky(matrix.copy(), ridge)) is not None:
             from scipy.optimize import nnls
 
@@ -158,19 +163,47 @@ def _solve_dense(gram: Array, exact: bool) -> Array:
     return np.bincount(support, weights, size)
 
 
-def _cholesky(matrix: Array, ridge: float) -> Array | None:
+def _cholesky(matrix: Array, ridge: float | Array) -> Array | None:
     """The lower factor of matrix + ridge, in the place of `matrix`."""
     matrix.flat[:: len(matrix) + 1] += ridge
     factor, failed = lapack.dpotrf(matrix.T, lower=1, overwrite_a=1, clean=0)
     return None if failed else np.asarray(factor)
 
 
-def _by_block_pivoting(matrix: Array, ridge: float) -> Array | None:
+def _by_interior_points(matrix: Array, ridge: float) -> Array | None:
+    """Mehrotra's method, whose number of steps hardly depends on the condition of the matrix."""
+    v, slack = np.full(len(matrix), len(matrix) / matrix.sum()), np.ones(len(matrix))
+
+    def room(moves: tuple[Array, Array]) -> float:
+        return float(1 / max(1, (-moves[0] / v).max(), (-moves[1] / slack).max()))
+
+    for _ in range(60):
+        residual, mean = 1 - matrix @ v - ridge * v, v @ slack / len(v)
+        if mean < 1e-17 * v.mean():
+            break
+        if (factor := _cholesky(matrix.copy(), ridge + slack / v)) is None:
+            return None
+        target = np.zeros(len(v))
+        for _ in ("predict", "correct"):
+            move = lapack.dpotrs(factor, residual + target / v, lower=1)[0]
+            change = (target - slack * move) / v - slack
+            step = room((move, change))
+            shrink = (v + step * move) @ (slack + step * change) / (mean * len(v))
+            target = shrink**3 * mean - move * change
+        v, slack = v + 0.995 * step * move, slack + 0.995 * step * change
+    # Where the matrix is singular in floats, rounding the small weights away does harm.
+    rounded = _by_block_pivoting(matrix, ridge, v / v.mean() > slack)
+    harmless = rounded is not None and (matrix @ rounded).min() > 1 - 1e-11
+    return rounded if harmless else np.where(v > 1e-14 * v.mean(), v, 0)
+
+
+def _by_block_pivoting(matrix: Array, ridge: float, free: Array | None = None) -> Array | None:
     """Swap all wrong signs at once; None if the matrix is not definite.
 
     Once that stops paying, as on ill-conditioned matrices, only drop points, which must end.
     """
-    free, fewest, swapping = np.ones(len(matrix), dtype=bool), len(matrix) + 1, True
+    free = np.ones(len(matrix), dtype=bool) if free is None else free
+    fewest, swapping = len(matrix) + 1, True
     while True:
         chosen = np.flatnonzero(free)
         factor = _cholesky(matrix.copy() if free.all() else _block(matrix, chosen, chosen), ridge)

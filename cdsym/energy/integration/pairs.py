@@ -141,14 +141,15 @@ def _chart_pairing(
     dims = [len(factor.coordinates) for factor in right.factors]
     if dims and (kernels := kernel.factors(dims)) and (blocks := _blocks(left, dims)):
         triples = zip(kernels, blocks, right.factors, strict=True)
-        return np.prod([_chart_pairing(*triple, given, effort) for triple in triples], axis=0)
+        values = np.prod([_chart_pairing(*triple, given, effort) for triple in triples], axis=0)
+        return np.asarray(values)
     integral = reduce_pair(kernel, left, right)
     if integral is None:
         raise Infinite
     values = effort.integrate(integral, given)
     for divisor in left.divisors + right.divisors:
         values = values / effort.integrate(divisor, {})[0]
-    return values
+    return np.asarray(values)
 
 
 def _polygon_pairing(

@@ -58,6 +58,22 @@ class Chart:
             points = np.array([0 * shares + evaluate(x, known, balls) for x in self.coordinates])
             return log2_size(np.diff(points)).max() + 1, log2_size(points).max()
 
+    def hull(self) -> Array | None:
+        """Points whose convex hull holds the support, if some are plain to see."""
+        if self.outline:
+            return np.array(self.outline, dtype=object)
+        if self.round:
+            _, radius, center = self.round
+            return np.array([*itertools.product(*((c - radius, c + radius) for c in center))])
+        symbols, image = [axis.symbol for axis in self.axes], sympy.Tuple(*self.coordinates)
+        if any(
+            x.diff(symbol, 2) != 0 or x.has(sympy.Function) for x in image for symbol in symbols
+        ):
+            return None
+        ends = itertools.product(*((axis.low, axis.high) for axis in self.axes))
+        corners = [image.xreplace(dict(zip(symbols, end, strict=True))) for end in ends]
+        return None if any(corner.has(FAR) for corner in corners) else np.array(corners, object)
+
     def renamed(self, prefix: str) -> "Chart":
         """The same chart in other variables."""
         names = {axis.symbol: parameter(prefix + axis.symbol.name) for axis in self.axes}

@@ -146,7 +146,8 @@ def _by_differences(kernel: Formula, left: Chart, right: Chart) -> tuple[Any, tu
     knots = analysis.knots(kernel.formula) if kernel.is_radial else _coordinate_knots(kernel)
     kinks = (ZERO, *knots, *(-knot for knot in knots))
     spans = {axis.symbol: axis for axis in left.axes + right.axes}
-    weight, outer, inner, moved = left.weight * right.weight, [], [], {}
+    weight, outer, inner = left.weight * right.weight, [], []
+    moved: dict[Any, Any] = {}
     for i, (x, y) in enumerate(zip(left.coordinates, right.coordinates, strict=True)):
         if x not in spans and y not in spans:
             continue

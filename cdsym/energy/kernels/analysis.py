@@ -133,7 +133,7 @@ def blow_up(profile: Any) -> Any:
 def finest_scale(profile: Any) -> float:
     """log₂ of the least distance that moves a function's argument by 1, or doubles a base."""
     scales = [math.inf]
-    for node in profile.atoms(sympy.Function, sympy.Pow):
+    for node in profile.atoms(sympy.Function, sympy.Pow) - profile.atoms(sympy.Piecewise):
         constant, rest = sympy.expand(node.args[0 if node.is_Pow else -1]).as_independent(
             T, as_Add=True
         )

@@ -139,7 +139,7 @@ class Kernel(ABC):
         return self + -(other if isinstance(other, Kernel) else Formula.constant(other))
 
     def __rsub__(self, other: Any) -> "Kernel":
-        return -self + other
+        return (-self).__add__(other)
 
 
 class Combined(Kernel):

@@ -105,19 +105,17 @@ class Matern(_Named):
 class Matern32(Matern):
     """(1 + z) exp(−z) with z = t/ℓ."""
 
-    profile = staticmethod(lambda scale: _matern(sympy.Rational(3, 2), scale))
-
     def __init__(self, scale: Any = 1) -> None:
-        _Named.__init__(self, scale=scale)
+        super().__init__("3/2", scale)
+        del self.parameters["smoothness"]
 
 
 class Matern52(Matern):
     """(1 + z + z²/3) exp(−z) with z = t/ℓ."""
 
-    profile = staticmethod(lambda scale: _matern(sympy.Rational(5, 2), scale))
-
     def __init__(self, scale: Any = 1) -> None:
-        _Named.__init__(self, scale=scale)
+        super().__init__("5/2", scale)
+        del self.parameters["smoothness"]
 
 
 class Brownian(_Named):

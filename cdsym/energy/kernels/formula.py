@@ -56,8 +56,11 @@ class Formula(Kernel):
         if self.dim == 1:
             self.formula = _radial_if_possible(self.formula)
         variables = {T, *coordinates("x", used), *coordinates("y", used)}
-        self.is_symbolic = bool(self.formula.free_symbols - variables)
+        self.symbols = self.formula.free_symbols - variables
+        self.is_symbolic = bool(self.symbols)
         self.is_radial = not self.formula.has(*variables - {T})
+        if self.is_radial and not self.is_symbolic:
+            self.formula = _continued_to_zero(self.formula)
         self.is_algebraic = self.is_exact and _is_algebraic(self.formula)
 
     @staticmethod
@@ -143,7 +146,8 @@ class Formula(Kernel):
             if any(getattr(a, "is_number", True) and a < 0 for a in least):
                 raise InputError("Brownian motion starts at 0, so its points must not be negative")
         formula, dim = self._in_squares, x.shape[1]
-        known, unit = {}, _extreme_unit(x, y) if isinstance(arithmetic, Floats) else None
+        known: dict[Any, Array] = {}
+        unit = _extreme_unit(x, y) if isinstance(arithmetic, Floats) else None
         if unit:
             lengths = {T, *coordinates("x", dim), *coordinates("y", dim)}
             formula = self.formula.xreplace({s: s * expression(unit) for s in lengths})
@@ -224,6 +228,17 @@ def _radial_if_possible(formula: Any) -> Any:
     (x,), (y,) = coordinates("x", 1), coordinates("y", 1)
     shifted = formula.xreplace({x: y + T})
     return formula if shifted.has(y) else shifted
+
+
+def _continued_to_zero(profile: Any) -> Any:
+    """ψ with its limit at 0, where the formula gives 0/0, as sin(t)/t does."""
+    if (
+        profile.xreplace({T: sympy.S.Zero}) is not sympy.nan
+        or analysis.blow_up(profile) is not None
+    ):
+        return profile
+    limit = sympy.limit(profile, T, 0, "+")
+    return sympy.Piecewise((profile, T > 0), (limit, True)) if limit.is_real else profile
 
 
 def _is_algebraic(formula: Any) -> bool:
