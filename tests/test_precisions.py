@@ -1,4 +1,4 @@
-"""Every subject on seeded input: the precisions agree, and disturb neither each other nor mpmath."""
+"""Every subject on seeded input: the precisions agree, also in threads, and leave mpmath alone."""
 
 import sys
 from concurrent.futures import ThreadPoolExecutor

@@ -26,11 +26,11 @@ from cdsym.arithmetic import (
 from cdsym.asymptotics.coefficients import leaves, require_positive
 from cdsym.asymptotics.pairs import Pair, complex_points, coordinates, powers, stacked
 from cdsym.asymptotics.quadrature import converged
-from cdsym.asymptotics.stepping import from_ratios, solve_recurrence
 from cdsym.asymptotics.weights import Weight, discretizer
 from cdsym.errors import InputError
 from cdsym.measures import Empirical, Measure, Mixture, Sphere, Weighted
 from cdsym.measures.sampling import rejection_sample
+from cdsym.polynomials.stepping import from_ratios, solve_recurrence
 from cdsym.progress import track
 
 

@@ -15,13 +15,6 @@ from cdsym.asymptotics.coefficients import (
     spare_bits,
 )
 from cdsym.asymptotics.sizes import MAX_RECURRENCE_DEGREE, MAX_SIMPLEX_DEGREE
-from cdsym.asymptotics.stepping import (
-    STEPPING_BITS,
-    binomial_series,
-    from_ratios,
-    series_product,
-    solve_recurrence,
-)
 from cdsym.christoffel.classical import hilbert_of_quadrics
 from cdsym.limits import check_size
 from cdsym.measures import (
@@ -37,6 +30,13 @@ from cdsym.measures import (
     Simplex,
     Sphere,
     Weighted,
+)
+from cdsym.polynomials.stepping import (
+    STEPPING_BITS,
+    binomial_series,
+    from_ratios,
+    series_product,
+    solve_recurrence,
 )
 from cdsym.progress import track
 

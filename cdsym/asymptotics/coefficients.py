@@ -22,13 +22,13 @@ from cdsym.arithmetic import (
 from cdsym.asymptotics.lanczos import lanczos
 from cdsym.asymptotics.quadrature import converged
 from cdsym.asymptotics.sizes import MAX_EXACT_DEGREE, MAX_RECURRENCE_DEGREE, MAX_WEIGHT_DEGREE
-from cdsym.asymptotics.stepping import STEPPING_BITS, moved_rows, solve_recurrence
 from cdsym.asymptotics.weights import Laguerre, discretizer
 from cdsym.christoffel.classical import jacobi_coefficients
 from cdsym.christoffel.orthogonalization import NOT_POSITIVE
 from cdsym.errors import InputError, NotPositiveError
 from cdsym.limits import check_size
 from cdsym.measures import Ball, Empirical, Jacobi, Measure, Mixture, Normal, Parametric, Weighted
+from cdsym.polynomials.stepping import STEPPING_BITS, moved_rows, solve_recurrence
 from cdsym.progress import track
 
 ClassicalLine = Jacobi | Normal | Laguerre

@@ -70,11 +70,8 @@ def parameters(measure: Measure) -> list[Any]:
 
 def raw_mass(measure: Measure) -> Any:
     """The mass of `measure` before its own normalisation."""
-    raw: Any = copy.copy(measure)
+    raw: Any = measure.unnormalized() if isinstance(measure, Parametric) else copy.copy(measure)
     raw.normalize = False
-    if isinstance(raw, Parametric):
-        # The copy must not share the normalised moments that the original keeps.
-        raw._exact = {}
     if measure.is_elementary:
         return raw.moment((0,) * measure.dim, "exact")
     origin = np.zeros((1, measure.dim), dtype=int)

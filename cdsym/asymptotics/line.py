@@ -34,13 +34,14 @@ from cdsym.asymptotics.coefficients import (
     uses_quadrature,
 )
 from cdsym.asymptotics.large_degree import ISOLATED_FROM, TooCostly, isolated_diagonal
-from cdsym.asymptotics.sequences import one_point, precision_for
+from cdsym.asymptotics.sequences import precision_for
 from cdsym.asymptotics.sizes import MAX_RECURRENCE_DEGREE
-from cdsym.asymptotics.stepping import solve_recurrence
 from cdsym.christoffel import CDKernel
 from cdsym.errors import InputError
 from cdsym.limits import whole_number
 from cdsym.measures import Measure, as_measure
+from cdsym.measures.points import one_point
+from cdsym.polynomials.stepping import solve_recurrence
 from cdsym.records import Evidence, Record
 
 
@@ -155,7 +156,7 @@ def cd_formula(mu: Any, degree: int, x: Any, y: Any = None, precision: object = 
     (25847/55296, 17/9)
     """
     n = whole_number(degree, "the degree", most=MAX_RECURRENCE_DEGREE)
-    points = [one_point(t, 1) for t in (x, x if y is None else y)]
+    points = [one_point(t, "x") for t in (x, x if y is None else y)]
     chosen = precision_for(precision, as_measure(mu), *points)
     check_exact_degree(n, chosen)
     measure = line_measure(mu, n, precision)

@@ -39,18 +39,19 @@ from cdsym.asymptotics.gram import (
     values_at_atoms,
 )
 from cdsym.asymptotics.pairs import Pair, complex_points, coordinates, deliver_complex, powers
-from cdsym.asymptotics.sequences import as_degrees, one_point, precision_for
+from cdsym.asymptotics.sequences import as_degrees, precision_for
 from cdsym.asymptotics.sizes import (
     MAX_COMPLEX_DEGREE,
     MAX_COMPLEX_ENTRIES,
     MAX_RECURRENCE_DEGREE,
     MAX_WEIGHT_DEGREE,
 )
-from cdsym.asymptotics.stepping import STEPPING_BITS, from_ratios
 from cdsym.errors import InputError
 from cdsym.limits import MAX_DEGREE, check_size, whole_number
 from cdsym.measures import Empirical, Measure, Points
+from cdsym.measures.points import one_point
 from cdsym.measures.round import Radial
+from cdsym.polynomials.stepping import STEPPING_BITS, from_ratios
 
 # With fewer points, or fewer polynomials, balls are as fast.
 _FEWEST_IN_FLOATS = 3
@@ -264,7 +265,7 @@ class ComplexKernel:
         >>> ComplexKernel(cd.Circle().weighted("1 + x"), 3).sequence(0)
         [1, 3/4, 2/3, 5/8]
         """
-        point = one_point(complex_points(z)[0], 2)
+        point = one_point(complex_points(z)[0], "xy")
         wanted = as_degrees(range(self.degree + 1) if degrees is None else degrees, self.degree)
         return as_vector(self._diagonals(point, wanted, precision, -1)[:, 0])
 

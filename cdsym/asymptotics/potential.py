@@ -20,7 +20,6 @@ from cdsym.measures import (
     Simplex,
     Sphere,
     as_measure,
-    as_points,
 )
 from cdsym.measures.round import Radial
 from cdsym.progress import track
@@ -120,7 +119,7 @@ def equilibrium_density(domain: Any, x: Any, precision: object = None) -> Any:
     5/(8*pi)
     """
     measure = as_measure(domain)
-    points, single = as_points(x, measure.dim)
+    points, single = measure.locate(x)
     judge, rows = Judge.of(measure, points, precision, 1), each(exactly, points.values().tolist())
     values = [_density(measure, [*row], judge) for row in rows]
     return _results(values, precision, [measure, points], single)

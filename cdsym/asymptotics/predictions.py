@@ -14,13 +14,14 @@ from cdsym.asymptotics.laws import Law, growth_law
 from cdsym.asymptotics.pairs import complex_points
 from cdsym.asymptotics.plane import planar_measure
 from cdsym.asymptotics.potential import exact_point
-from cdsym.asymptotics.sequences import as_degrees, one_point
+from cdsym.asymptotics.sequences import as_degrees
 from cdsym.asymptotics.supports import coordinates_of, same, take_apart
 from cdsym.asymptotics.szego import complex_law
 from cdsym.christoffel import CDKernel
 from cdsym.christoffel.classical import hilbert_of_quadrics
 from cdsym.errors import InputError, UndecidedError
 from cdsym.measures import Measure, Points, as_measure
+from cdsym.measures.points import one_point
 from cdsym.records import Evidence, Record
 
 _ROOT = "p_n^(1/2n)"
@@ -111,7 +112,7 @@ def predict(mu: Any, x: Any, precision: object = None) -> Prediction:
     2
     """
     measure = as_measure(mu)
-    point = one_point(x, measure.dim)
+    point = one_point(x, measure.names)
     law = growth_law(measure, exact_point(point), Judge.of(measure, point, precision))
     return _prediction(law, measure.dim, precision, [measure, point])
 
@@ -125,7 +126,7 @@ def predict_complex(mu: Any, z: Any, precision: object = None) -> Prediction:
     >>> round(predict_complex(cd.Circle().weighted("1 + x"), "1/2").limit * 32, 9)
     27.0
     """
-    measure, point = planar_measure(mu), one_point(complex_points(z)[0], 2)
+    measure, point = planar_measure(mu), one_point(complex_points(z)[0], "xy")
     law = complex_law(measure, exact_point(point), Judge.of(measure, point, precision))
     return _prediction(law, 1, precision, [measure, point])
 
@@ -141,7 +142,7 @@ def density_ratio(mu: Any, reference: Any, x: Any, precision: object = None) -> 
     3/2
     """
     measures = [as_measure(mu), as_measure(reference)]
-    point = one_point(x, measures[0].dim)
+    point = one_point(x, measures[0].names)
     value = _ratio(measures, point, Judge.of(measures[0], point, precision))
     return delivered(value, choose_for(precision, [value], [*measures, point]))
 

@@ -13,13 +13,13 @@ from cdsym.asymptotics.intervals import Intervals
 from cdsym.asymptotics.laws import differ, growth_law, local_power
 from cdsym.asymptotics.line import darboux, darboux_coefficients, line_measure
 from cdsym.asymptotics.potential import exact_point
-from cdsym.asymptotics.sequences import one_point
 from cdsym.asymptotics.sizes import MAX_RECURRENCE_DEGREE
 from cdsym.asymptotics.supports import merged, stretches, take_apart
 from cdsym.errors import InputError, UndecidedError
 from cdsym.limits import whole_number
 from cdsym.measures import Measure
 from cdsym.measures.base import require_above
+from cdsym.measures.points import one_point
 from cdsym.records import Record
 
 
@@ -92,7 +92,7 @@ def scaling_limit(
     chosen = check_precision(precision) or "float"
     if chosen == "exact":
         raise InputError("a scaling limit is numerical; ask for digits")
-    measure, point, offsets = line_measure(mu, n, chosen), one_point(x, 1), _numbers(s, t)
+    measure, point, offsets = line_measure(mu, n, chosen), one_point(x, "x"), _numbers(s, t)
     law, center, size, limit = _local_law(measure, point, offsets)
 
     def ratio(balls: Balls) -> tuple[Array, Any]:

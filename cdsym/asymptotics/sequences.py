@@ -41,7 +41,8 @@ from cdsym.christoffel.orthogonalization import solve_by_blocks
 from cdsym.christoffel.route import Route
 from cdsym.errors import InputError
 from cdsym.limits import check_size, whole_number
-from cdsym.measures import Empirical, Measure, Points, Sphere, as_measure, as_points
+from cdsym.measures import Empirical, Measure, Points, Sphere, as_measure
+from cdsym.measures.points import one_point
 from cdsym.polynomials import graded_exponents, monomial_values
 from cdsym.progress import track
 from cdsym.records import Evidence, Record
@@ -67,14 +68,6 @@ def as_degrees(degrees: Any, most: int = MAX_ISOLATED_DEGREE) -> Array:
             whole_number(end, "a degree", most=most)
         return degrees.astype(np.int64)
     return np.array([whole_number(n, "a degree", most=most) for n in degrees], dtype=np.int64)
-
-
-def one_point(x: Any, dim: int) -> Points:
-    """A user's point, checked."""
-    point = as_points(x, dim)[0]
-    if len(point) > 1:
-        raise InputError(f"give one point; got {len(point)}, since the measure has dimension {dim}")
-    return point
 
 
 def precision_for(precision: object, *given: Measure | Points) -> Precision:
@@ -202,7 +195,7 @@ class _Request(NamedTuple):
 
 def _prepare(mu: Any, x: Any, degrees: Any, precision: object) -> _Request:
     measure = as_measure(mu)
-    point, wanted = one_point(x, measure.dim), as_degrees(degrees)
+    point, wanted = one_point(x, measure.names), as_degrees(degrees)
     if not len(wanted):
         raise InputError("no degrees were given")
     chosen = choose_precision(precision, measure.is_symbolic or point.is_symbolic)

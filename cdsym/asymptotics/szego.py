@@ -14,7 +14,7 @@ from cdsym.asymptotics.quadrature import Piece, integral
 from cdsym.asymptotics.supports import Parts, Stretch, T, coordinates_of, take_apart
 from cdsym.asymptotics.weights import branch_at
 from cdsym.measures import Measure
-from cdsym.measures.parametric import _breakpoints
+from cdsym.measures.cuts import breakpoints
 from cdsym.measures.round import Radial
 
 
@@ -63,7 +63,7 @@ def _angular_density(parts: Parts) -> list[Stretch] | None:
     # Constant factors would keep SymPy from finding the zeros.
     shape = sympy.factor_terms(total).as_independent(T, as_Add=False)[1]
     zero_free = any(isinstance(base, Verblunsky) for _, base in parts.continuous)
-    cuts = [a, *sorted(_breakpoints(shape if zero_free else sympy.log(shape), [(T, a, b)])), b]
+    cuts = [a, *sorted(breakpoints(shape if zero_free else sympy.log(shape), [(T, a, b)])), b]
     found = [Stretch(p, q, branch_at(total, T, (p + q) / 2)) for p, q in itertools.pairwise(cuts)]
     return None if any(stretch.factor == 0 for stretch in found) else found
 

@@ -18,13 +18,11 @@ from cdsym.arithmetic import (
     to_sympy,
 )
 from cdsym.asymptotics.quadrature import Piece, converged
-from cdsym.asymptotics.sizes import MAX_WEIGHT_JUMPS
 from cdsym.errors import InputError, NotPositiveError
-from cdsym.limits import check_size
 from cdsym.measures import Empirical, Jacobi, Measure, Normal, Parametric, Weighted
 from cdsym.measures.base import require_above, rising_factorials
 from cdsym.measures.constructions import Mixture, terms_values
-from cdsym.measures.parametric import _as_formula, _breakpoints
+from cdsym.measures.parametric import as_formula
 
 # A peak is narrow if it halves within the length of its interval over this.
 _NARROW = 100
@@ -76,7 +74,7 @@ class Weight(Measure):
         given = [_as_end(a, "the left end a"), _as_end(b, "the right end b")]
         is_function = callable(weight) and not hasattr(weight, "free_symbols")
         if not is_function:
-            given.append(self._in_own_variable(_as_formula(weight, "the weight")))
+            given.append(self._in_own_variable(as_formula(weight, "the weight")))
         inexact = [value for value in given if not is_exact(value)]
         self._inexact_bits = significant_bits(inexact) if inexact else 0
         self.a, self.b, *formula = (to_sympy(exact_value(value)) for value in given)
@@ -103,13 +101,13 @@ class Weight(Measure):
         return self._exact_moments(list(range(degree + 1)))
 
     def _exact_moments(self, powers: list[int]) -> list[Any]:
-        from cdsym.measures.integrals import _general_integral
+        from cdsym.measures.integrals import general_integral
 
         if not hasattr(self.weight, "free_symbols"):
             raise InputError("a weight given as a function has no exact moments; ask for digits")
         span = ((self.variable, self.a, self.b),)
-        mass = _general_integral(self.weight, span) if self.normalize else 1
-        return [_general_integral(self.weight * self.variable**k, span) / mass for k in powers]
+        mass = general_integral(self.weight, span) if self.normalize else 1
+        return [general_integral(self.weight * self.variable**k, span) / mass for k in powers]
 
     def moments(self, exponents: Array, arithmetic: Arithmetic) -> Array:
         powers = exponents[:, 0]
@@ -137,7 +135,11 @@ class Weight(Measure):
         return np.asarray(np.interp(random.uniform(0, masses.sum(), (count, 1)), shares, nodes))
 
     def _arguments(self) -> list[str]:
-        return [str(self.weight).replace("_x", "x"), str(self.a), str(self.b)]
+        return [
+            getattr(self.weight, "__name__", str(self.weight).replace("_x", "x")),
+            str(self.a),
+            str(self.b),
+        ]
 
 
 def _as_end(value: Any, name: str) -> Any:
@@ -146,7 +148,7 @@ def _as_end(value: Any, name: str) -> Any:
     text = str(value).strip().lstrip("+")
     if text.lstrip("-") in ("inf", "oo"):
         return -sympy.oo if text.startswith("-") else sympy.oo
-    return _as_formula(value, name)
+    return as_formula(value, name)
 
 
 def as_weight(measure: Measure) -> Weight | None:
@@ -198,21 +200,6 @@ def case_distinctions() -> tuple[type, ...]:
     return sympy.Piecewise, sympy.Abs, sympy.Max, sympy.Min, *steps
 
 
-def _steps(formula: Any, t: Any, a: Any, b: Any) -> set[Any]:
-    """Where a floor or a ceiling of a linear function jumps."""
-    import sympy
-
-    found = set()
-    for inner in (node.args[0] for node in formula.atoms(sympy.floor, sympy.ceiling)):
-        if not (slope := inner.diff(t)).is_number or (b - a).is_infinite:
-            raise InputError("floor and ceiling need a linear argument and a bounded interval")
-        low, high = sorted(inner.subs(t, end) for end in (a, b))
-        levels = range(sympy.floor(low) + 1, sympy.ceiling(high))
-        check_size(int(high - low), MAX_WEIGHT_JUMPS, "the number of jumps", "use fewer")
-        found |= {(level - inner.subs(t, 0)) / slope for level in levels}
-    return found
-
-
 def _peaks(formula: Any, t: Any, a: Any, b: Any) -> set[Any]:
     """Where a part such as exp(−c(t − m)²) or 1/(ε + (t − m)²) is too narrow for a survey.
 
@@ -237,11 +224,20 @@ def _peaks(formula: Any, t: Any, a: Any, b: Any) -> set[Any]:
 
 def pieces_of(weight: Weight) -> list[Piece]:
     """The intervals on which `weight` is smooth and not zero, each with its own formula."""
+    import sympy
+
+    from cdsym.measures.cuts import breakpoints, peak_cuts
+
     formula, t, a, b = weight.weight, weight.variable, weight.a, weight.b
     if not hasattr(formula, "free_symbols"):
         return [Piece(formula, t, a, b)]
     pieces = []
-    cuts = _breakpoints(formula, [(t, a, b)]) | _steps(formula, t, a, b) | _peaks(formula, t, a, b)
+    cuts = breakpoints(formula, [(t, a, b)]) | _peaks(formula, t, a, b)
+    if (b - a).is_finite:
+        # The peaks that no polynomial shows.
+        nodes = formula.atoms(sympy.Function)
+        others = [n for n in nodes if not all(part.is_rational_function(t) for part in n.args[:1])]
+        cuts |= peak_cuts([n for n in others if not n.has(*case_distinctions())], [(t, a, b)])[0]
     for low, high in itertools.pairwise([a, *sorted(cuts), b]):
         finite = [end for end in (low, high) if not end.is_infinite] or [0]
         inner = (max(low, min(finite) - 2) + min(high, max(finite) + 2)) / 2

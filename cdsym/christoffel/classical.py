@@ -6,15 +6,20 @@ recurrences are homogeneous in (u, h), so no root or quotient of a coordinate is
 """
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cdsym.arithmetic import Arithmetic, Array, Scalar
+from cdsym.arithmetic import Arithmetic, Array, Balls, Scalar
 from cdsym.measures import Jacobi, Measure, Normal, Product, Pushforward, Simplex, Sphere
 from cdsym.measures.round import Radial
 from cdsym.polynomials import monomial_count
+from cdsym.polynomials.stepping import solve_recurrence
+
+# From here on, a tree of transfer matrices costs less than the bits that single steps lose.
+LONG_RECURRENCE = 1_000
 
 
 class Basis(NamedTuple):
@@ -71,6 +76,11 @@ class _Family(NamedTuple):
     shifts: Array | None
     products: Array
     masses: Array
+    is_on_line: bool = False
+
+
+def _step(coefficients: Any, state: Sequence[Any]) -> Sequence[Any]:
+    return coefficients[0] * state[0] - coefficients[1] * state[1], state[0]
 
 
 def _run(
@@ -81,10 +91,18 @@ def _run(
     values = np.empty((steps + 1, width, len(u)), dtype=u.dtype)
     start = arithmetic.normalizers(family.masses)
     values[0] = (1 / start)[:, None]
-    products = family.products[:steps]
+    # Rounding errors of neighbouring coefficients may share a sign, so they also move together.
+    products = family.products[:steps] * arithmetic.array(np.ones(1, dtype=int))
     roots = arithmetic.normalizers(products)
     inverses, backs = 1 / roots, products / roots
     norms = np.cumprod(np.vstack([family.masses / (start * start), backs * inverses]), axis=0)
+    if family.is_on_line and isinstance(arithmetic, Balls) and steps > LONG_RECURRENCE:
+        shifts = arithmetic.zeros(steps) if family.shifts is None else family.shifts[:steps, 0]
+        behind = np.hstack([arithmetic.zeros(1), backs[:-1, 0]])
+        for column, point in zip(values[:, 0].T, u, strict=True):
+            steps_at = np.array([point - shifts, behind]) * inverses[:, 0]
+            column[:] = solve_recurrence(_step, steps_at, [column[0], 0], arithmetic)[0]
+        return values, norms
     for k in range(steps):
         live = slice(0, min(width, degree - k))
         factor = u if family.shifts is None else u - family.shifts[k, live, None] * h
@@ -161,12 +179,12 @@ def _line(measure: Jacobi | Normal, x: Array, degree: int, arithmetic: Arithmeti
     if isinstance(measure, Normal):
         u = (x - parameters[0]) / parameters[1]
         products = arithmetic.array(range(1, degree + 2))[:, None]
-        family = _Family(None, products, arithmetic.ones(1))
+        family = _Family(None, products, arithmetic.ones(1), True)
     else:
         alpha, beta, a, b = parameters
         u = ((x - a) + (x - b)) / (b - a)
         coefficients = jacobi_coefficients(np.array([alpha]), np.array([beta]), degree, arithmetic)
-        family = _Family(*coefficients, arithmetic.ones(1))
+        family = _Family(*coefficients, arithmetic.ones(1), True)
     return _nested(_run(family, u, 1, 1, degree, degree, arithmetic), None, degree)
 
 

@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 
 from cdsym.arithmetic import Arithmetic, Array, Floats, Number, Scalar, exact_arithmetic
-from cdsym.christoffel.classical import Basis, classical_basis, hilbert_of_quadrics, sphere_factors
+from cdsym.christoffel.classical import (
+    LONG_RECURRENCE,
+    Basis,
+    classical_basis,
+    hilbert_of_quadrics,
+    sphere_factors,
+)
 from cdsym.christoffel.moment_route import MomentRoute
 from cdsym.christoffel.relations import Relations
 from cdsym.christoffel.route import FloatBasis, Route
@@ -22,12 +28,11 @@ from cdsym.records import Evidence
 class ClassicalRoute(Route):
     """Intervals, balls, spheres and simplices, their products, and their affine images."""
 
-    bits_lost_per_degree = 3
-
     def __init__(
         self, measure: Measure, degree: int, noise: Array | None, exact_inputs: bool
     ) -> None:
         super().__init__(measure, degree, noise, exact_inputs)
+        self.bits_lost_per_degree = 0 if measure.dim == 1 and degree > LONG_RECURRENCE else 3
         self._spheres = sphere_factors(measure) or 0
         what = f"the number of polynomials at degree {degree:,} in dimension {measure.dim}"
         check_size(

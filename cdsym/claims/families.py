@@ -73,8 +73,9 @@ class Family(ABC):
 
 
 def _towards(value: int, target: int) -> Iterator[int]:
-    """`target`, then integers that halve their distance to `value`."""
+    """`target` and its next few, then integers that halve their distance to `value`."""
     distance = value - target
+    yield from (target + k * (1 if distance > 0 else -1) for k in range(min(abs(distance), 5)))
     while distance:
         yield value - distance
         distance = abs(distance) // 2 * (1 if distance > 0 else -1)

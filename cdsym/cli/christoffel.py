@@ -62,11 +62,12 @@ def christoffel(
         if not at:
             raise InputError("--degrees needs a point; give one with --at")
         mu = as_measure(parse_source(source, columns))
-        sequences.run(mu, parse_points(at, mu.dim), degrees, precision, (as_json, latex, plot))
+        point = mu.locate(parse_points(at, mu.dim))[0]
+        sequences.run(mu, point, degrees, precision, (as_json, latex, plot))
         return
     kernel = CDKernel(parse_source(source, columns), degree, precision, parse_noise(noise))
     measure = kernel.measure
-    points = parse_points(at, measure.dim) if at else None
+    points = measure.locate(parse_points(at, measure.dim))[0] if at else None
     if not (at or polynomial or plot):
         points = measure.cloud if isinstance(measure, Empirical) else None
         polynomial = points is None

@@ -10,6 +10,7 @@ import click
 
 from cdsym import measures
 from cdsym.arithmetic import parse_number
+from cdsym.asymptotics.weights import Laguerre, Weight
 from cdsym.errors import InputError, LimitError
 from cdsym.measures import Measure, Points
 from cdsym.measures.points import from_table
@@ -20,7 +21,7 @@ MEASURES: dict[str, Callable[..., Measure]] = {
         *("Interval", "Jacobi", "Arcsine", "Normal", "Disk", "Circle", "Ball", "Sphere"),
         *("Torus", "FlatTorus", "Box", "Simplex", "Polygon", "Density"),
     )
-}
+} | {"laguerre": Laguerre, "weight": Weight}
 SOURCE_HELP = (
     "SOURCE is a file of points ('-' for standard input), or a measure such as disk, "
     "torus:R=3,r=1, ball:3 or 'box:(0,1),(0,2)'."

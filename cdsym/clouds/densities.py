@@ -50,7 +50,7 @@ def _in_domain(
             f"point {int(np.argmin(held))} lies outside {domain}; "
             "choose a domain that holds the points, or pass noise= if they are rounded"
         )
-    at, single = as_points(x, domain.dim)
+    at, single = domain.locate(x)
     chosen = precision_for(precision, measure, domain, at)
     order = degree_for(measure, intrinsic_dimension(domain), degree)
     finer = with_guard_digits(chosen)
@@ -193,7 +193,7 @@ def local_density(
     np.float64(0.5525)
     """
     measure, width = as_measure(points), require_above(side, 0, "the side")
-    at, single = as_points(x, measure.dim)
+    at, single = measure.locate(x)
     chosen = precision_for(precision, measure, at, as_points(width)[0])
     kernel = CDKernel(measure, degree_for(measure, measure.dim, degree), chosen)
     _require_rank(kernel, monomial_count(measure.dim, kernel.degree), "a set with interior")

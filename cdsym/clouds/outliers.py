@@ -121,9 +121,12 @@ class Outliers(Record):
     _ensemble: Ensemble
     _unseen_scores: Array
 
+    def _located(self, x: Any) -> Points:
+        return float_points(x, len(self.variables)).in_order(tuple(map(str, self.variables)))
+
     def score(self, x: Any, precision: object = None) -> Any:
         """The scores of other points."""
-        return _scores(self._ensemble, float_points(x, len(self.variables)), precision)
+        return _scores(self._ensemble, self._located(x), precision)
 
     def p_values(self, x: Any = None) -> Array:
         """The share of unseen rows that score at least as high as x; by default, as each row."""
@@ -133,7 +136,7 @@ class Outliers(Record):
 
     def transform(self, x: Any) -> Array:
         """The scaled coordinates that the kernels see, without the constant columns."""
-        return self._ensemble.scaling.coordinates(float_points(x, len(self.variables)).floats).T
+        return self._ensemble.scaling.coordinates(self._located(x).floats).T
 
     def plot(self, axes: Any = None) -> Any:
         """The score of each row, with the threshold and the outliers in red."""

@@ -151,7 +151,7 @@ class UpdatedKernel:
         return precision_for(self.base.precision if precision is None else precision, *inputs)
 
     def _on_diagonal(self, x: Any, precision: object, power: int) -> Any:
-        points, single = as_points(x, self._atoms.dim)
+        points, single = self._atoms.locate(x)
         chosen = self._precision(precision, points)
         values, pending = (
             infinities(len(points), chosen) ** power,
@@ -172,7 +172,7 @@ class UpdatedKernel:
 
     def __call__(self, x: Any, y: Any, precision: object = None) -> Any:
         """K_n(x, y). Two lists of points are taken in pairs; a single point goes with each."""
-        (left, left_single), (right, right_single) = (as_points(p, self._atoms.dim) for p in (x, y))
+        (left, left_single), (right, right_single) = (self._atoms.locate(p) for p in (x, y))
         if len({len(left), len(right)} - {1}) > 1:
             raise InputError(f"cannot pair {len(left)} points with {len(right)}")
         chosen = self._precision(precision, left, right)
@@ -224,7 +224,7 @@ def add_point_masses(
             f"the first argument must be a CDKernel, not {kernel!r:.60}; "
             "to change one several times, pass all masses in one call"
         )
-    atoms = Empirical(as_points(points, kernel.measure.dim)[0]).cloud
+    atoms = Empirical(kernel.measure.locate(points)[0]).cloud
     given, one_for_all = as_points(masses, 1, "masses")
     check_size(len(atoms), MAX_POINT_MASSES, "the number of point masses", "make a new CDKernel")
     if not one_for_all and len(given) != len(atoms):

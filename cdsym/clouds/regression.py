@@ -183,7 +183,7 @@ class PolynomialFit(Record):
         return to_expression(problem.exponents, self.coefficients, variables, self.precision)
 
     def _request(self, x: Any, precision: object) -> tuple[Points, bool, Precision]:
-        at, single = as_points(x, self._problem.cloud.dim)
+        at, single = self._problem.cloud.locate(x)
         if precision is None and self.precision != "exact":
             precision = self.precision
         return at, single, precision_for(precision, at)

@@ -46,7 +46,7 @@ def mahalanobis(points: Any, x: Any = None, precision: object = None) -> Any:
     3*sqrt(14)/7
     """
     cloud = as_cloud(points)
-    at, single = (cloud, False) if x is None else as_points(x, cloud.dim)
+    at, single = (cloud, False) if x is None else cloud.locate(x)
     chosen = precision_for(precision, cloud, at)
     kernel = CDKernel(cloud, 1, chosen)
     distances = infinities(len(at), chosen)
@@ -134,7 +134,7 @@ def predictive_variance(
     9/14
     """
     cloud = as_cloud(points)
-    at, single = as_points(x, cloud.dim)
+    at, single = cloud.locate(x)
     variance = require_above(noise_variance, 0, "the noise variance")
     chosen = precision_for(precision, cloud, at, as_points(variance)[0])
     diagonal = CDKernel(cloud, degree, with_guard_digits(chosen)).diagonal(at)

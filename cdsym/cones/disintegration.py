@@ -15,10 +15,11 @@ from cdsym.arithmetic import (
 )
 from cdsym.christoffel import CDKernel
 from cdsym.cones import exact
-from cdsym.cones.functionals import numeric_measure, one_point
+from cdsym.cones.functionals import numeric_measure
 from cdsym.cones.inverse import MAX_INVERSE_ORDER, InverseChristoffel, from_coefficients
 from cdsym.errors import InputError
 from cdsym.limits import check_size
+from cdsym.measures.points import one_point
 from cdsym.polynomials import (
     graded_exponents,
     monomial_count,
@@ -53,7 +54,7 @@ def disintegrate(measure: Any, degree: int, x: Any, precision: object = None) ->
     source = numeric_measure(measure, "a disintegration")
     if source.dim < 2:
         raise InputError("a disintegration needs two or more variables")
-    point, chosen = one_point(x, source.dim - 1), choose_precision(precision, False)
+    point, chosen = one_point(x, source.names[:-1]), choose_precision(precision, False)
     kernel = CDKernel(source, degree, "exact" if chosen == "exact" else None)
     if kernel.rank < monomial_count(source.dim, degree) or point.is_symbolic:
         raise InputError("a disintegration needs an invertible moment matrix and a numeric point")

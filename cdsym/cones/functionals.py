@@ -24,14 +24,6 @@ def numeric_measure(source: Any, task: str) -> Measure:
     return measure
 
 
-def one_point(x: Any, dim: int) -> Points:
-    """`x` as exactly one point."""
-    points = as_points(x, dim)[0]
-    if len(points) != 1:
-        raise InputError(f"give one point here; got {len(points)}")
-    return points
-
-
 def as_orders(derivatives: Any, count: int, dim: int) -> Array:
     """The orders of differentiation, one row for each of `count` points."""
     if derivatives is None:

@@ -7,15 +7,15 @@ from cdsym.cones.functionals import Derivatives, as_orders, as_values, kernel_fo
 from cdsym.cones.interpolation import Interpolation
 from cdsym.cones.results import Minimum
 from cdsym.limits import check_size
-from cdsym.measures import as_measure, as_points
+from cdsym.measures import Measure, as_measure
 
 MAX_CONDITIONS = 1_000
 
 
-def _conditions(points: Any, derivatives: Any, dim: int) -> Derivatives:
-    at = as_points(points, dim)[0]
+def _conditions(points: Any, derivatives: Any, measure: Measure) -> Derivatives:
+    at = measure.locate(points)[0]
     check_size(len(at), MAX_CONDITIONS, "the number of points", "use fewer")
-    return Derivatives(at, as_orders(derivatives, len(at), dim))
+    return Derivatives(at, as_orders(derivatives, len(at), measure.dim))
 
 
 def multipoint_christoffel(
@@ -40,7 +40,7 @@ def multipoint_christoffel(
     -5*x**2/3 + x + 1
     """
     source = as_measure(measure)
-    conditions = _conditions(points, derivatives, source.dim)
+    conditions = _conditions(points, derivatives, source)
     targets = as_values(values, len(conditions.points))
     kernel, chosen = kernel_for(
         source, degree, precision, conditions.points, targets, iterative=solver == "cvxpy"
@@ -60,6 +60,6 @@ def matrix_christoffel(
     [-1/3,  1/3]])
     """
     source = as_measure(measure)
-    conditions = _conditions(points, derivatives, source.dim)
+    conditions = _conditions(points, derivatives, source)
     kernel, chosen = kernel_for(source, degree, precision, conditions.points, iterative=False)
     return as_matrix(Interpolation(kernel, conditions, None).matrix(chosen), chosen)

@@ -70,7 +70,7 @@ def regularized_christoffel(
     1024/2149
     """
     source = as_measure(measure)
-    centers, single = as_points(x, source.dim)
+    centers, single = source.locate(x)
     width = require_above(side, 0, "the side of the cube")
     widths = as_points([width], 1)[0]
     closed_form = check_solver(solver) == "auto"

@@ -26,7 +26,7 @@ from cdsym.arithmetic import (
 from cdsym.arithmetic.numbers import is_sympy
 from cdsym.errors import InputError
 from cdsym.limits import MAX_DEGREE, MAX_DIMENSION, MAX_SAMPLE_ENTRIES, whole_number
-from cdsym.measures.points import Points, as_points
+from cdsym.measures.points import Points, as_located
 from cdsym.measures.uncertainty import shaken_number
 from cdsym.polynomials import default_names, symbols
 
@@ -63,10 +63,9 @@ class Measure(ABC):
             if clash := {symbol.name for symbol in parameter.free_symbols} & set(self.names):
                 raise InputError(f"{min(clash)} is a variable; give the parameter another name")
 
-    def locate(self, x: Any, name: str = "points") -> tuple[Points, bool]:
+    def locate(self, x: Any) -> tuple[Points, bool]:
         """`x` as points of this measure's space, and whether it was one; columns match by name."""
-        points, single = as_points(x, self.dim, name)
-        return points.in_order(self.names), single
+        return as_located(x, self.names)
 
     @abstractmethod
     def moments(self, exponents: Array, arithmetic: Arithmetic) -> Array:

@@ -13,7 +13,8 @@ import sympy
 
 from cdsym.arithmetic import Array, Balls, Floats, to_sympy
 from cdsym.arithmetic.formulas import evaluate
-from cdsym.errors import UndecidedError
+from cdsym.errors import InputError, UndecidedError
+from cdsym.limits import MAX_JUMPS, check_size
 from cdsym.measures.integrals import Range
 
 _MOST_ENCLOSURES = 3_000
@@ -49,6 +50,22 @@ def has_no_zero(condition: Any, ranges: Sequence[Range]) -> bool:
     return not len(low)
 
 
+def _jumps(formula: Any, t: Any, a: Any, b: Any) -> set[Any]:
+    """Where a floor or a ceiling of a linear function of t jumps."""
+    found = set()
+    for inner in (
+        node.args[0] for node in formula.atoms(sympy.floor, sympy.ceiling) if node.has(t)
+    ):
+        slope = inner.diff(t)
+        if not (slope.is_number and inner.free_symbols == {t} and (b - a).is_finite):
+            raise InputError("floor and ceiling need a linear argument and a bounded interval")
+        low, high = sorted(inner.subs(t, end) for end in (a, b))
+        check_size(int(high - low), MAX_JUMPS, "the number of jumps", "use fewer")
+        levels = range(sympy.floor(low) + 1, sympy.ceiling(high))
+        found |= {(level - inner.subs(t, 0)) / slope for level in levels}
+    return found
+
+
 def breakpoints(formula: Any, ranges: Sequence[Range], strict: bool = False) -> set[Any]:
     """Parameter values inside `ranges` where `formula` may have a kink, a jump or a singularity.
 
@@ -58,13 +75,11 @@ def breakpoints(formula: Any, ranges: Sequence[Range], strict: bool = False) -> 
     conditions |= {node.args[0] for node in formula.atoms(sympy.log)}
     conditions |= {node.base for node in formula.atoms(sympy.Pow) if not node.exp.is_Integer}
     conditions |= {node.lhs - node.rhs for node in formula.atoms(sympy.core.relational.Relational)}
-    conditions |= {
-        sympy.sin(sympy.pi * n.args[0]) for n in formula.atoms(sympy.floor, sympy.ceiling)
-    }
     for node in formula.atoms(sympy.Max, sympy.Min):
         conditions |= {a - b for a in node.args for b in node.args}
     points = set()
     for t, a, b in ranges:
+        points |= _jumps(formula, t, a, b)
         for condition in (c for c in conditions if c.has(t)):
             roots = None
             if condition.free_symbols == {t}:

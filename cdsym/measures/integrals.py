@@ -92,7 +92,8 @@ def _as_wave(exponential: Any) -> Any:
 
 
 @lru_cache(maxsize=1 << 14)
-def _general_integral(integrand: Any, ranges: tuple[Range, ...]) -> Any:
+def general_integral(integrand: Any, ranges: tuple[Range, ...]) -> Any:
+    """The integral over the box `ranges`, by SymPy."""
     value = sympy.integrate(integrand, *ranges)
     if value.has(sympy.Integral, sympy.nan, sympy.oo, -sympy.oo, sympy.zoo):
         symbolic = value.free_symbols - {t for t, _, _ in ranges}
@@ -113,7 +114,7 @@ def product_integral(
     """∫ Π functions[i]^powers[i] over the box `ranges`, exactly."""
     if not all(is_elementary(function, ranges) for function in functions):
         integrand = sympy.Mul(*(f**p for f, p in zip(functions, powers, strict=True)))
-        return _general_integral(integrand, ranges)
+        return general_integral(integrand, ranges)
     value = sympy.S.One
     for span in ranges:
         own = [i for i, function in enumerate(functions) if function.has(span[0])]

@@ -32,7 +32,8 @@ from cdsym.polynomials import expand_products, graded_exponents
 from cdsym.polynomials.conversion import in_variables
 
 
-def _as_formula(formula: Any, name: str) -> Any:
+def as_formula(formula: Any, name: str) -> Any:
+    """A number, a SymPy expression or text, as a SymPy expression."""
     if isinstance(formula, str):
         from cdsym.reading import parse_formula
 
@@ -60,8 +61,8 @@ class Parametric(Measure):
 
         spans = [as_sequence(r, "a range (t, a, b)", 3) for r in as_sequence(ranges, "the ranges")]
         self.box = Box([span[1:] for span in spans])
-        formulas = [_as_formula(f, "a coordinate") for f in as_sequence(coordinates, "coordinates")]
-        given = [*formulas, _as_formula(1 if weight is None else weight, "the density")]
+        formulas = [as_formula(f, "a coordinate") for f in as_sequence(coordinates, "coordinates")]
+        given = [*formulas, as_formula(1 if weight is None else weight, "the density")]
         inexact = [v for v in [*given, *np.ravel(self.box.bounds)] if not is_exact(v)]
         self._inexact_bits = significant_bits(inexact) if inexact else 0
         labels = [getattr(span[0], "name", str(span[0])) for span in spans]
@@ -95,7 +96,7 @@ class Parametric(Measure):
     def _area_element(self) -> Any:
         import sympy
 
-        from cdsym.measures.cuts import has_no_zero
+        from cdsym.measures.cuts import breakpoints, has_no_zero
 
         jacobian = sympy.Matrix(self.coordinates).jacobian([t for t, _, _ in self.ranges])
         plain = (jacobian.T * jacobian).det()
@@ -115,7 +116,7 @@ class Parametric(Measure):
             return sympy.sqrt(plain)
         for absolute in element.atoms(sympy.Abs):
             # Dropping the bars where the sign is constant keeps the integrals elementary.
-            if not _breakpoints(absolute, self.ranges, strict=True):
+            if not breakpoints(absolute, self.ranges, strict=True):
                 middle = absolute.args[0].subs({t: (a + b) / 2 for t, a, b in self.ranges})
                 if middle.is_number:
                     element = element.xreplace({absolute: sympy.sign(middle) * absolute.args[0]})
@@ -248,10 +249,10 @@ class Parametric(Measure):
 
     @cached_property
     def _cuts(self) -> list[list[Any]]:
-        from cdsym.measures.cuts import peak_cuts
+        from cdsym.measures.cuts import breakpoints, peak_cuts
 
         formulas = [*self.coordinates, self.weight]
-        found = [set().union(*(_breakpoints(f, [span]) for f in formulas)) for span in self.ranges]
+        found = [set().union(*(breakpoints(f, [span]) for f in formulas)) for span in self.ranges]
         peaks = found if self.is_symbolic else peak_cuts(formulas, self.ranges)
         return [
             [a, *sorted(kinks | others), b]
@@ -296,7 +297,7 @@ class Density(Parametric):
             sides = as_sequence(domain, "the domain (an interval or a box)")
             domain = Box(sides if np.ndim(sides[0]) else [sides])
         ranges = [(x, *side) for x, side in zip(domain.variables, domain.bounds, strict=True)]
-        formula = in_variables(_as_formula(density, "the density"), domain.names)
+        formula = in_variables(as_formula(density, "the density"), domain.names)
         super().__init__(domain.variables, *ranges, weight=formula, normalize=normalize)
 
 
@@ -329,9 +330,3 @@ def _root_size(expression: Any) -> int:
 
     roots = [power for power in expression.atoms(sympy.Pow) if not power.exp.is_Integer]
     return sum(sympy.count_ops(power.base) for power in roots if power.has(sympy.Dummy))
-
-
-def _breakpoints(formula: Any, ranges: Sequence[Any], strict: bool = False) -> set[Any]:
-    from cdsym.measures.cuts import breakpoints
-
-    return breakpoints(formula, ranges, strict)

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, TypeVar
@@ -28,6 +28,7 @@ from cdsym.arithmetic.precision import with_enough_bits
 from cdsym.errors import InputError
 from cdsym.limits import MAX_DIMENSION, check_size
 from cdsym.measures.uncertainty import kicks, relative_uncertainty
+from cdsym.polynomials import default_names
 
 Summary = TypeVar("Summary")
 
@@ -153,6 +154,10 @@ class Points:
         """Some of the points."""
         return Points(self.values(rows), self.bits, self.in_floats, self.names)
 
+    def locate(self, x: Any) -> tuple["Points", bool]:
+        """`as_located`, in the variables of these points."""
+        return as_located(x, self.names or default_names(self.dim))
+
     def in_order(self, names: tuple[str, ...]) -> "Points":
         """The points with their columns in the order of `names`, if they go by those names."""
         own = self.names or names
@@ -256,6 +261,20 @@ def as_points(source: Any, dim: int | None = None, name: str = "points") -> tupl
         )
     check_size(points.dim, MAX_DIMENSION, "the dimension", "give one point per row")
     return points, single
+
+
+def as_located(x: Any, names: Sequence[str]) -> tuple[Points, bool]:
+    """`as_points` in the variables `names`, which the columns of a table match by name."""
+    points, single = as_points(x, len(names))
+    return points.in_order(tuple(names)), single
+
+
+def one_point(x: Any, names: Sequence[str]) -> Points:
+    """`x` as exactly one point in the variables `names`."""
+    points = as_located(x, names)[0]
+    if len(points) > 1:
+        raise InputError(f"give one point, with {len(names)} coordinates; got {len(points)} points")
+    return points
 
 
 def as_rows(array: Array, dim: int | None, name: str) -> tuple[Array, bool]:

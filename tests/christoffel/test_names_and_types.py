@@ -3,6 +3,7 @@
 import pickle
 from fractions import Fraction
 
+import mpmath
 import numpy as np
 import pandas as pd
 import pytest
@@ -107,3 +108,34 @@ def test_a_cloud_with_many_columns():
 )
 def test_a_flag_on_the_command_line(measure, output):
     assert output in CliRunner().invoke(main, ["moments", measure, "-n", "0"]).output
+
+
+@pytest.mark.parametrize(
+    "at",
+    [
+        lambda x: cd.christoffel_sequence(FRAME, x[:1], [1]),
+        lambda x: cd.christoffel_like(FRAME, x, cd.cones.SumsOfSquares(2)).value,
+        lambda x: cd.lp_christoffel(FRAME, 1, x, 4).value,
+        lambda x: cd.multipoint_christoffel(FRAME, 1, x, [1, 2]).value,
+        lambda x: cd.clouds.mahalanobis(FRAME, x),
+        lambda x: cd.clouds.least_squares(FRAME, [1, 0, 3, 1], 1)(x),
+        lambda x: cd.clouds.find_outliers(pd.concat([FRAME * k for k in range(1, 9)])).score(x),
+        lambda x: cd.kernels.Cauchy(1).potential(cd.Empirical(FRAME), x),
+        lambda x: cd.kernels.Cauchy(1).matrix(FRAME, x),
+        lambda x: cd.kernels.Cauchy(1).mmd(FRAME, x),
+        lambda x: cd.equations(cd.Empirical(FRAME)).contains(x),
+    ],
+)
+def test_every_subject_matches_columns_by_name(at):
+    assert at(FRAME[["w", "h"]][1:3]) == pytest.approx(at(FRAME.values[1:3]), rel=1e-7)
+
+
+@pytest.mark.parametrize("precision", ["float", 30])
+def test_the_end_of_an_interval_at_a_high_degree(precision):
+    # p_n(−1) for the weight (1 − x)^a (1 + x)^b, from Szegő's formula for K_n(1, 1).
+    n, a, b = 30_000, sympy.Rational(3, 10), sympy.Rational(-9, 10)
+    with mpmath.workdps(50):
+        a_, b_, rising = mpmath.mpf(3) / 10, mpmath.mpf(-9) / 10, mpmath.rf
+        expected = rising(b_ + 2, n) * rising(a_ + b_ + 2, n) / (rising(a_ + 1, n) * rising(1, n))
+        found = cd.CDKernel(cd.Jacobi(a, b, 0, 3), n, precision).diagonal(0)
+        assert abs(found / expected - 1) < (1e-8 if precision == "float" else 1e-29)

@@ -69,3 +69,8 @@ def test_a_vertex_lies_on_its_curve(curve, span, vertex, degree):
 def test_ranges_must_form_a_box():
     with pytest.raises(cd.InputError, match="depends on the parameter s"):
         cd.Parametric([s, t], (s, 0, 1), (t, 0, s))
+
+
+def test_a_peak_behind_a_sine_in_a_weight():
+    weight = cd.asymptotics.Weight(1 + exp(-(10**8) * sin(x - THIRD) ** 2), 0, 1, normalize=False)
+    assert weight.moment(0) - 1 == pytest.approx(float(sympy.sqrt(pi)) * 1e-4, rel=1e-6)

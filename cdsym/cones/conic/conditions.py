@@ -7,11 +7,12 @@ import numpy as np
 
 from cdsym.arithmetic import RATIONALS, Array
 from cdsym.cones import exact
-from cdsym.cones.functionals import as_orders, derivative_rows, numeric_measure, one_point
+from cdsym.cones.functionals import as_orders, derivative_rows, numeric_measure
 from cdsym.cones.tolerance import Reading
 from cdsym.errors import InputError
 from cdsym.measures import Points
-from cdsym.polynomials import graded_exponents
+from cdsym.measures.points import one_point
+from cdsym.polynomials import default_names, graded_exponents
 
 
 class Unknown:
@@ -46,7 +47,9 @@ class Unknown:
 
     def derivative(self, x: Any, order: Any = 1) -> Any:
         """∂^order q(x); in several variables the order has one entry for each."""
-        rows = self.rows_at(one_point(x, self._dim), as_orders([order], 1, self._dim))
+        rows = self.rows_at(
+            one_point(x, default_names(self._dim)), as_orders([order], 1, self._dim)
+        )
         return self._variable(rows[0])
 
     def integral(self, measure: Any) -> Any:

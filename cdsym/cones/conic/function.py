@@ -12,7 +12,7 @@ from cdsym.cones.functionals import as_orders, as_values
 from cdsym.cones.results import Several, compared
 from cdsym.convex import check_solver
 from cdsym.errors import InputError, UndecidedError
-from cdsym.measures import as_measure, as_points
+from cdsym.measures import as_measure
 from cdsym.progress import track
 
 
@@ -55,7 +55,7 @@ def christoffel_like(
         raise InputError(
             f"the cone must be one of cd.cones, such as SumsOfSquares(4); got {cone!r:.60}"
         )
-    points, single = as_points(x, source.dim)
+    points, single = source.locate(x)
     multipliers, use_cvxpy = cone.multipliers(source.names), check_solver(solver) == "cvxpy"
     if values is not None or derivatives is not None or constraints is not None:
         targets = as_values(1 if values is None else values, len(points))

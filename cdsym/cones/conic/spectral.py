@@ -10,10 +10,10 @@ from cdsym.christoffel import CDKernel
 from cdsym.cones import exact
 from cdsym.cones.conic.families import SumsOfSquares
 from cdsym.cones.conic.function import christoffel_like
-from cdsym.cones.functionals import one_point
 from cdsym.limits import whole_number
 from cdsym.measures import as_measure
 from cdsym.measures.matrices import MomentTable
+from cdsym.measures.points import one_point
 from cdsym.polynomials import monomial_values
 from cdsym.records import Evidence, Record
 
@@ -51,7 +51,10 @@ def spectral_christoffel(
     (9/17, 17/9, 0)
     """
     source = as_measure(measure)
-    point, table = one_point(x, source.dim), MomentTable(source, whole_number(degree, "the degree"))
+    point, table = (
+        one_point(x, source.names),
+        MomentTable(source, whole_number(degree, "the degree")),
+    )
     cone = SumsOfSquares(2 * degree)
     result = christoffel_like(
         source, point, cone, None, None, None, precision, solver, cross_check

@@ -31,6 +31,7 @@ from cdsym.cones.search import peaks, spread_nodes
 from cdsym.errors import InputError, UndecidedError
 from cdsym.limits import check_size
 from cdsym.measures import Ball, Empirical, Jacobi, Sphere, as_points
+from cdsym.polynomials import monomial_count
 
 MAX_DESIGN_RANK = 1_000
 MAX_DOMAIN_RANK = 300
@@ -218,10 +219,13 @@ class OnBall(OnDomain):
 def method_for(kernel: CDKernel, criterion: Criterion, tolerance: float) -> Method:
     """The method that suits the kernel's measure, solved in floats."""
     region, degree = kernel.measure, kernel.degree
-    check_size(kernel.rank, MAX_DESIGN_RANK, "the number of coefficients")
     if isinstance(region, Empirical):
-        check_size(kernel.rank * len(region.cloud), MAX_DESIGN_ENTRIES, "points times coefficients")
+        # Finding the rank of a set that is too large would itself take minutes.
+        most = min(monomial_count(region.dim, degree), len(region.cloud))
+        check_size(most, MAX_DESIGN_RANK, "the number of coefficients")
+        check_size(most * len(region.cloud), MAX_DESIGN_ENTRIES, "points times coefficients")
         return OnFiniteSet(Orthonormal(kernel, region.cloud), criterion, tolerance)
+    check_size(kernel.rank, MAX_DESIGN_RANK, "the number of coefficients")
     patches = support_of(region)
     if len({patch.dim for patch in patches}) > 1 or not patches[0].dim:
         raise InputError(

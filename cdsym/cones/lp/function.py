@@ -278,7 +278,7 @@ def lp_christoffel(
     '0.587401051968199474751705639272'
     """
     source, power = numeric_measure(measure, "an L^p minimum"), _exponent(p)
-    points, single = as_points(x, source.dim)
+    points, single = source.locate(x)
     if points.is_symbolic:
         raise InputError("an L^p minimum needs numbers, but the point is symbolic")
     use_cvxpy = check_solver(solver) == "cvxpy"
