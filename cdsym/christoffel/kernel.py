@@ -15,7 +15,6 @@ from cdsym.arithmetic import (
     as_matrix,
     as_vector,
     check_precision,
-    choose_precision,
     deliver,
     refine,
     rounded,
@@ -30,6 +29,7 @@ from cdsym.christoffel.values import gram_values, paired_values, route_at
 from cdsym.errors import InputError
 from cdsym.limits import MAX_KERNEL_ENTRIES, check_size, whole_number
 from cdsym.measures import Empirical, Measure, Points, as_measure
+from cdsym.measures.base import precision_for
 from cdsym.measures.uncertainty import check_noise
 from cdsym.polynomials import graded_exponents, monomial_values, to_expression
 from cdsym.records import Evidence
@@ -90,9 +90,7 @@ class CDKernel:
         return self._routes[exact_inputs]
 
     def _precision(self, precision: object, *points: Points) -> Precision:
-        given: list[Measure | Points] = [self.measure, *points]
-        exact = all(part.exact_by_default for part in given) or any(p.is_symbolic for p in given)
-        return choose_precision(check_precision(precision) or self.precision, exact)
+        return precision_for(check_precision(precision) or self.precision, self.measure, *points)
 
     @property
     def variables(self) -> tuple[Any, ...]:

@@ -12,6 +12,7 @@ from cdsym.arithmetic import (
     Array,
     Floats,
     Number,
+    Precision,
     as_number,
     choose_precision,
     deliver,
@@ -221,6 +222,12 @@ class Measure(ABC):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(self._arguments())})"
+
+
+def precision_for(precision: object, *given: Measure | Points) -> Precision:
+    """`precision` or, where it is omitted, "exact" if the inputs are exact or symbolic."""
+    exact = all(part.exact_by_default for part in given) or any(p.is_symbolic for p in given)
+    return choose_precision(precision, exact)
 
 
 def require_above(value: Any, bound: Any, name: str, or_equal: bool = False) -> Number:

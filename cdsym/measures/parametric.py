@@ -59,6 +59,8 @@ class Parametric(Measure):
     ) -> None:
         import sympy
 
+        from cdsym.measures.area import area_element
+
         spans = [as_sequence(r, "a range (t, a, b)", 3) for r in as_sequence(ranges, "the ranges")]
         self.box = Box([span[1:] for span in spans])
         formulas = [as_formula(f, "a coordinate") for f in as_sequence(coordinates, "coordinates")]
@@ -82,7 +84,7 @@ class Parametric(Measure):
         self.ranges = tuple((t, a, b) for t, (a, b) in zip(own.values(), ends, strict=True))
         self._by_area = weight is None
         if self._by_area:
-            self.weight = self._area_element()
+            self.weight = area_element(self.coordinates, self.ranges)
         if not isinstance(normalize, bool | np.bool_):
             raise InputError(f"normalize must be True or False, not {normalize!r:.60}")
         self.normalize = normalize
@@ -92,35 +94,6 @@ class Parametric(Measure):
         self._exact: dict[tuple[int, ...], Any] = {}
         if not self.is_symbolic:
             self._check_values()
-
-    def _area_element(self) -> Any:
-        import sympy
-
-        from cdsym.measures.cuts import breakpoints, has_no_zero
-
-        jacobian = sympy.Matrix(self.coordinates).jacobian([t for t, _, _ in self.ranges])
-        plain = (jacobian.T * jacobian).det()
-        square = sympy.expand(sympy.expand_trig(plain))
-        # Modulo sin² + cos² = 1, one of two normal forms usually shows the square factors.
-        forms = [
-            sympy.factor(_without_squares(square, *pair))
-            for pair in ((sympy.sin, sympy.cos), (sympy.cos, sympy.sin))
-        ]
-        simplified = sympy.factor(sympy.trigsimp(forms[0]))
-        square = min([*forms, simplified], key=lambda form: _root_size(sympy.sqrt(form)))
-        if square == 0:
-            raise InputError("the parametrisation is degenerate: it has no length or area")
-        element = sympy.sqrt(square)
-        if _root_size(element) and has_no_zero(plain, self.ranges):
-            # The root stays and there is no cusp to expose, so the short form serves best.
-            return sympy.sqrt(plain)
-        for absolute in element.atoms(sympy.Abs):
-            # Dropping the bars where the sign is constant keeps the integrals elementary.
-            if not breakpoints(absolute, self.ranges, strict=True):
-                middle = absolute.args[0].subs({t: (a + b) / 2 for t, a, b in self.ranges})
-                if middle.is_number:
-                    element = element.xreplace({absolute: sympy.sign(middle) * absolute.args[0]})
-        return element
 
     def with_simplest_weight(self) -> "Parametric":
         # Arc length and area are seldom elementary; dt is.
@@ -309,24 +282,3 @@ def _separated(formula: Any, parameters: list[Any]) -> Any:
         return node.func in (sympy.sin, sympy.cos) and sum(map(node.has, parameters)) > 1
 
     return sympy.expand(formula.replace(is_joint, sympy.expand_trig), multinomial=False)
-
-
-def _without_squares(expression: Any, function: Any, partner: Any) -> Any:
-    """`expression` with function(a)² replaced by 1 − partner(a)² throughout."""
-    import sympy
-
-    powers = [
-        p for p in expression.atoms(sympy.Pow) if p.base.func is function and p.exp.is_Integer
-    ]
-    lowered = {
-        p: p.base ** (p.exp % 2) * (1 - partner(*p.base.args) ** 2) ** (p.exp // 2) for p in powers
-    }
-    return sympy.expand(expression.xreplace(lowered))
-
-
-def _root_size(expression: Any) -> int:
-    """How much of `expression` stands under a root."""
-    import sympy
-
-    roots = [power for power in expression.atoms(sympy.Pow) if not power.exp.is_Integer]
-    return sum(sympy.count_ops(power.base) for power in roots if power.has(sympy.Dummy))
