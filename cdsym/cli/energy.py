@@ -22,11 +22,12 @@ KERNEL_HELP = (
 )
 
 
-def parse_kernel(text: str) -> kernels.Kernel:
+def parse_kernel(text: str, in_floats: bool = False) -> kernels.Kernel:
     """A named kernel, a formula, or the Gram matrix in a file."""
     name, _, rest = text.partition(":")
     if name.lower() == "gram":
-        return kernels.Gram(read_points(rest).values().tolist())
+        rows = read_points(rest)
+        return kernels.Gram(rows.floats if in_floats else rows.values().tolist())
     if rest or re.fullmatch(r"[A-Za-z][\w ]{2,}", name):
         named: kernels.Kernel = parse_call(text, KERNELS, "kernel")
         return named
@@ -67,7 +68,7 @@ def energy(
     """
     if kernel.startswith("--"):
         raise click.NoSuchOption(kernel)
-    chosen = parse_kernel(kernel)
+    chosen = parse_kernel(kernel, precision in (None, "float"))
     if source is None and not isinstance(chosen, kernels.Gram):
         raise InputError("give a domain or a file after the kernel, such as interval:0,1")
     result = minimum_energy(
