@@ -140,6 +140,8 @@ def run_case(seed):
         case 1:
             places = np.ceil(-np.log10(level * spread * 12**0.5)).astype(int)
             points = np.column_stack([c.round(k) for c, k in zip(points.T, places, strict=True)])
+            # Whole numbers count as exact, so their rounding has to be stated.
+            noise = 10.0**-places / 12**0.5 if (places <= 0).any() else None
         case _:
             noise = level * spread
             points = points + noise * random.normal(size=points.shape)

@@ -1,7 +1,7 @@
 """The exact search: for exact measures, and for rational, algebraic or symbolic points."""
 
+import itertools
 from collections.abc import Callable
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from cdsym.polynomials import (
     next_candidates,
     positions,
 )
+from cdsym.progress import track
 from cdsym.varieties.budget import Budget
 from cdsym.varieties.generators import (
     Findings,
@@ -49,12 +50,11 @@ def search_exactly(
     steps = exact_degrees(measure)
     sample = measure.cloud if is_sample and isinstance(measure, Empirical) else None
     stand_in = sample and _rational_stand_in(sample)
-    while not (findings.closed or until(findings)):
-        degree = findings.complete_degree + 1
+    for degree in track(itertools.count(1), "degrees"):
         exponents = np.vstack([standard, next_candidates(standard, degree)])
         finite = isinstance(measure, Empirical)
         size = len(exponents) if finite else monomial_count(measure.dim, degree)
-        if not budget.allows(degree, size):
+        if findings.closed or until(findings) or not budget.allows(degree, size):
             break
         # Equations that merely interpolate have huge coefficients, so rule them out beforehand.
         if stand_in and (doubt := _only_interpolates(stand_in, exponents, degree)):
@@ -139,7 +139,7 @@ def _rank_and_spare(
         (column for column in reversed(range(row, width)) if reduced[row, column] != 0)
         for row in range(rank)
     )
-    return rank, all(len([*islice(nonzero, 2)]) == 2 for nonzero in rows)
+    return rank, all(len([*itertools.islice(nonzero, 2)]) == 2 for nonzero in rows)
 
 
 def _in_fewer_variables(new: list[Generator], earlier: list[Generator]) -> list[Generator]:

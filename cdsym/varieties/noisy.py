@@ -8,6 +8,7 @@ import numpy as np
 
 from cdsym.arithmetic import Array
 from cdsym.polynomials import monomial_count
+from cdsym.progress import track
 from cdsym.varieties.budget import POLYNOMIALS_FOR_POINTS, Budget
 from cdsym.varieties.fitting import new_generators
 from cdsym.varieties.generators import Findings, Generator, too_few_points
@@ -108,7 +109,7 @@ def equation_degrees(part: Part, budget: Budget) -> list[int]:
 def search_part(part: Part, budget: Budget, known: list[Generator]) -> tuple[Findings, Array]:
     """The equations of the points in `part`, and 1 − leverage of each point in their fit."""
     findings, freedom = Findings(exact=False), np.ones(len(part.rows))
-    for levels in decided_levels(part, budget, findings):
+    for levels in track(decided_levels(part, budget, findings), "degrees"):
         level, ranks = levels[-1], findings.hilbert_function
         new = monomial_count(len(part.center) - 1, level.degree) - (ranks[-1] - ranks[-2])
         new -= multiples_rank(findings.generators, level.degree, part.scales) if new else 0

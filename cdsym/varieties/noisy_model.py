@@ -46,11 +46,12 @@ class NoisyModel(Model):
         sizes = np.linalg.norm(self._values, axis=0).clip(1e-30)
         self._noise = np.vstack([*slopes, np.diag(4 * EPSILON * sizes)])
         # The points that share a value share its rounding error, which so does not average out.
-        distinct = [len(np.unique(column)) for column in part.floats.T]
+        groups = (np.unique(column, return_inverse=True)[1] for column in part.floats.T)
+        ties = [(np.bincount(group, part.weights) ** 2).sum() for group in groups]
         self._shared = [
-            slope / np.sqrt(count)
-            for slope, count in zip(slopes, distinct, strict=True)
-            if 10 * count < len(part.rows) or count == 1
+            slope * np.sqrt(share)
+            for slope, share in zip(slopes, ties, strict=True)
+            if share > min(10 * part.weights @ part.weights, 0.99)
         ]
         worst = max(each.distances[: each.nulls].max(initial=0) for each in levels)
         self._amount = float((level.distances[: level.nulls] ** 2).mean())

@@ -7,6 +7,7 @@ import numpy as np
 import pandas
 import pytest
 import sympy
+from equations_study import is_true_within_bars
 from oracles import circle_points
 from sympy import Rational, cos, pi, sin, sqrt
 
@@ -128,3 +129,11 @@ def test_a_rare_class_in_a_long_table():
         rows = np.column_stack([rng.normal(size=(30_000, 2)).round(decimals), np.zeros(30_000)])
         rows[::3000, 2] = 1
         assert cd.equations(rows, 2 if decimals == 3 else None).generators == [z**2 - z]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rounding_that_half_the_points_share_does_not_average_out(seed):
+    along = np.random.default_rng(seed).uniform(-1, 1, (4000, 1))
+    cross = along * np.tile(np.eye(2), (2000, 1)) + [0.123449, 0.654349]
+    result = cd.equations(cross.round(4), 2)
+    assert is_true_within_bars(result.generators[0], result.errors[0], (x, y), cross[:100])
