@@ -7,7 +7,7 @@ A measure computes its moments in whichever arithmetic it is handed.
 """
 
 from cdsym.measures.atoms import Empirical
-from cdsym.measures.base import Measure
+from cdsym.measures.base import Measure, require_one_space
 from cdsym.measures.constructions import Mixture, Product, Pushforward, Signed, Weighted
 from cdsym.measures.line import Arcsine, Interval, Jacobi, Normal
 from cdsym.measures.parametric import Density, Parametric
@@ -20,6 +20,18 @@ from cdsym.measures.sequences import Moments
 def as_measure(source: object) -> Measure:
     """`source` if it is a measure; bare points, a data frame or a path give their `Empirical`."""
     return source if isinstance(source, Measure) else Empirical(source)
+
+
+def as_measures(*sources: object) -> list[Measure]:
+    """`as_measure` for sources in one space. Bare points take the column order of the first."""
+    measures = [as_measure(sources[0])]
+    for source in sources[1:]:
+        if not isinstance(source, Measure):
+            points = as_points(source)[0]
+            source = points.in_order(measures[0].names) if points.dim == measures[0].dim else points
+        measures.append(as_measure(source))
+    require_one_space(measures)
+    return measures
 
 
 __all__ = [
@@ -48,5 +60,6 @@ __all__ = [
     "Torus",
     "Weighted",
     "as_measure",
+    "as_measures",
     "as_points",
 ]

@@ -1,6 +1,7 @@
 """What every measure can do."""
 
 import copy
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self
@@ -222,6 +223,19 @@ class Measure(ABC):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(self._arguments())})"
+
+
+def require_one_space(measures: Sequence[Measure]) -> None:
+    """Refuse measures of different dimensions, or with one variable in different places."""
+    if len({part.dim for part in measures}) > 1:
+        dims = [part.dim for part in measures]
+        raise InputError(f"wrong dimension: the measures live in dimensions {dims}, not in one")
+    for a, b in itertools.combinations(dict.fromkeys(part.names for part in measures), 2):
+        if any(u != v and u in b for u, v in zip(a, b, strict=True)):
+            raise InputError(
+                f"the measures order their variables differently ({', '.join(a)} and "
+                f"{', '.join(b)}); give their columns one order"
+            )
 
 
 def precision_for(precision: object, *given: Measure | Points) -> Precision:

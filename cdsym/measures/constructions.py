@@ -1,6 +1,5 @@
 """Measures built from other measures."""
 
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,7 +18,7 @@ from cdsym.arithmetic import (
 )
 from cdsym.errors import InputError, NotPositiveError
 from cdsym.measures.atoms import Empirical, SignedAtoms
-from cdsym.measures.base import Measure, as_sequence
+from cdsym.measures.base import Measure, as_sequence, require_one_space
 from cdsym.measures.sampling import rejection_sample
 from cdsym.polynomials import Terms, expand_products, monomial_values, to_expression, to_terms
 
@@ -108,17 +107,9 @@ class Combination(Measure):
         pairs = [as_sequence(t, "a term (weight, measure)", 2) for t in as_sequence(terms, "terms")]
         weights = [as_number(weight, "a weight") for weight, _ in pairs]
         parts = [_require_measure(part, "the second entry of a term") for _, part in pairs]
-        if len({part.dim for part in parts}) > 1:
-            dims = [part.dim for part in parts]
-            raise InputError(f"wrong dimension: the terms live in dimensions {dims}, not in one")
+        require_one_space(parts)
         self.normalize = normalize
         kept = [i for i, weight in enumerate(weights) if sign(weight) != 0] or [0]
-        for a, b in itertools.combinations({part.names for part in parts}, 2):
-            if any(u != v and u in b for u, v in zip(a, b, strict=True)):
-                raise InputError(
-                    f"the terms order their variables differently ({', '.join(a)} and "
-                    f"{', '.join(b)}); give their columns one order"
-                )
         names = parts[0].names if len({part.names for part in parts}) == 1 else None
         super().__init__(parts[0].dim, [weights[i] for i in kept], [parts[i] for i in kept], names)
 

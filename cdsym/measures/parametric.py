@@ -124,7 +124,7 @@ class Parametric(Measure):
     @property
     def cells(self) -> list[tuple[tuple[Any, Any], ...]]:
         """The box of parameters, cut where a formula may have a kink: (a, b) for each axis."""
-        return [*itertools.product(*map(itertools.pairwise, self._cuts))]
+        return [*itertools.product(*map(itertools.pairwise, self.cuts))]
 
     def _propose(self, size: int, random: np.random.Generator) -> tuple[Array, Array]:
         """Points whose parameters follow the arcsine law, which tames singular ends."""
@@ -216,12 +216,13 @@ class Parametric(Measure):
                 return values, values
             return values, atom_moments(abs(coordinates), weights * density, wanted, balls)
 
-        cuts = [balls.array(axis_cuts) for axis_cuts in self._cuts]
+        cuts = [balls.array(axis_cuts) for axis_cuts in self.cuts]
         values = integrate(sums, cuts, balls)
         return np.asarray(values[1:] / values[0] if self.normalize else values[1:])
 
     @cached_property
-    def _cuts(self) -> list[list[Any]]:
+    def cuts(self) -> list[list[Any]]:
+        """For each parameter its ends and, between them, the kinks and the flanks of peaks."""
         from cdsym.measures.cuts import breakpoints, peak_cuts
 
         formulas = [*self.coordinates, self.weight]

@@ -1,6 +1,7 @@
 """High-precision quadrature over a box, with an estimate of its error."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import flint
 import numpy as np
 
-from cdsym.arithmetic import Array, Balls, mp_context
+from cdsym.arithmetic import Array, Balls
 from cdsym.arithmetic.balls import magnitude
 from cdsym.errors import UndecidedError
 
@@ -23,14 +24,28 @@ def gauss_legendre(count: int) -> Rule:
     return nodes, weights
 
 
-def tanh_sinh(level: int, reach_bits: int, balls: Balls) -> Rule:
-    """mpmath's rule of step 2^−level on [−1, 1], up to about 2^−reach_bits from the ends."""
-    from mpmath.calculus.quadrature import TanhSinh
+def tanh_sinh(steps: Array) -> Rule:
+    """The double exponential map t ↦ 1/(1 + exp(−π sinh t)) onto (0, 1), and its derivative.
 
-    rule = TanhSinh(mp_context(balls.bits + 20))
-    pairs = [pair for step in range(1, level + 1) for pair in rule.calc_nodes(step, reach_bits)]
-    nodes, weights = balls.array(pairs).T
-    return nodes, weights / 2**level
+    `steps` holds floats or balls. A node near 0 keeps all of its bits; 1 − node is that of −t.
+    """
+    pi = flint.arb.pi() if steps.dtype == object else math.pi
+    ratios = np.exp(np.sinh(steps) * -pi)
+    nodes = 1 / (1 + ratios)
+    return nodes, np.cosh(steps) * pi * nodes * (ratios * nodes)
+
+
+def steps_to_reach(bits: float, level: int) -> int:
+    """How many steps of 2^−level take `tanh_sinh` to within 2^−bits of an end."""
+    return math.ceil(math.asinh(bits * math.log(2) / math.pi) * 2**level)
+
+
+def _double_exponential(level: int, bits: float, balls: Balls) -> Rule:
+    """The rule of step 2^−level on [−1, 1]."""
+    count = steps_to_reach(bits, level)
+    # The last step would come closer to an end than the precision resolves.
+    nodes, slopes = tanh_sinh(balls.array(np.arange(1 - count, count) / 2**level))
+    return 2 * nodes - 1, slopes / 2 ** (level - 1)
 
 
 def _on_pieces(rule: Rule, cuts: Array) -> Rule:
@@ -74,7 +89,7 @@ def integrate(
             break
         previous = error
     # The reach alternates, so that the change between two rules includes the truncated ends.
-    rules = (tanh_sinh(k, balls.bits * (7 + k % 2) // 10, balls) for k in range(2, 15))
+    rules = (_double_exponential(k, balls.bits * (7 + k % 2) // 10, balls) for k in range(2, 15))
     previous = flint.arb.pos_inf()
     for values, error in refinements(rules):
         stalled = not error < previous / 2 and error < 1e-3

@@ -36,7 +36,7 @@ from cdsym.energy.numbers import (
 )
 from cdsym.errors import InputError, NotPositiveError, UndecidedError
 from cdsym.limits import check_size
-from cdsym.measures import Empirical, Measure, Points, as_measure, as_points
+from cdsym.measures import Empirical, Measure, Points, as_measure, as_measures
 from cdsym.measures.atoms import SignedAtoms
 
 
@@ -138,11 +138,7 @@ def _same_atoms(one: Empirical, other: Empirical) -> bool:
 
 def energy(kernel: Kernel, mu: Any, nu: Any, precision: object, root: bool = False) -> Any:
     """E(μ) or, given ν, E(μ − ν); with `root`, its square root."""
-    measures = [as_measure(source) for source in (mu, nu) if source is not None or source is mu]
-    if len({measure.dim for measure in measures}) > 1:
-        raise InputError(
-            f"wrong dimension: {measures[0]} and {measures[1]} live in different spaces"
-        )
+    measures = as_measures(mu) if nu is None else as_measures(mu, nu)
     signed = zip((1, -1), measures, strict=False)
     parts = [(side * c, part) for side, m in signed for c, part in parts_for(kernel, m)]
     chosen = choose_precision(precision, exact_by_default(kernel, measures, parts))
@@ -169,7 +165,7 @@ def potential(kernel: Kernel, mu: Any, x: Any, precision: object) -> tuple[Array
     """P_μ at the points `x`, and whether that was a single point."""
     measure = as_measure(mu)
     parts = parts_for(kernel, measure)
-    points, single = as_points(x, measure.dim)
+    points, single = measure.locate(x)
     exact = exact_by_default(kernel, [measure], parts) and points.exact_by_default
     chosen = choose_precision(precision, exact or kernel.is_symbolic or points.is_symbolic)
     rows = points.values()

@@ -16,7 +16,7 @@ from cdsym.arithmetic.formulas import evaluate
 from cdsym.energy.kernels.analysis import on_branch
 from cdsym.energy.numbers import FLOATS, holds
 from cdsym.errors import UndecidedError
-from cdsym.measures.quadrature import gauss_legendre
+from cdsym.measures.quadrature import gauss_legendre, steps_to_reach, tanh_sinh
 
 # Infinity for a normal law, in standard deviations: as many as the accuracy needs.
 FAR = sympy.Symbol("far away", positive=True)
@@ -165,14 +165,11 @@ def _float_gauss(count: int) -> tuple[Array, Array]:
 
 
 def _tanh_sinh_rules(reach: float, first: int, arithmetic: Arithmetic) -> Iterator[Rule]:
-    pi = flint.arb.pi()
     for level in range(first, first + 10):
         # The reach grows, so that the change between two rules includes the truncated ends.
-        last = math.asinh(reach * (1 + level / 12) * math.log(2) / math.pi) * 2**level
-        u = each(flint.arb, (np.arange(math.ceil(last)) + 0.5) / 2**level)
-        offsets = 1 / (1 + np.exp(pi * np.sinh(u)))
-        weights = pi * np.cosh(u) * offsets * (1 - offsets) / 2**level
-        both = np.concatenate([offsets, -offsets]), np.tile(weights, 2)
+        count = steps_to_reach(reach * (1 + level / 12), level)
+        offsets, slopes = tanh_sinh(each(flint.arb, -(np.arange(count) + 0.5) / 2**level))
+        both = np.concatenate([offsets, -offsets]), np.tile(slopes / 2**level, 2)
         yield Rule(*map(arithmetic.array, both))
 
 

@@ -257,7 +257,7 @@ def triangles(vertices: Any) -> Parts:
 
 
 def _parametric(mu: measures.Parametric) -> Chart:
-    ranges = zip(mu.ranges, mu._cuts, strict=True)
+    ranges = zip(mu.ranges, mu.cuts, strict=True)
     axes = tuple(Axis(t, a, b, tuple(cuts[1:-1])) for (t, a, b), cuts in ranges)
     smooth = all(power.exp.is_Integer for power in mu.weight.atoms(sympy.Pow) if power.free_symbols)
     chart = Chart(tuple(mu.coordinates), mu.weight, axes, 1.0 if smooth else 0.4).renamed("p")

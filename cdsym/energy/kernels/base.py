@@ -62,7 +62,7 @@ class Kernel(ABC):
         from cdsym.energy.integration.functionals import kernel_matrix
 
         left = self.as_points(x)
-        right = left if y is None else as_points(y, left.dim)[0]
+        right = left if y is None else left.locate(y)[0]
         exact = self.is_algebraic and left.exact_by_default and right.exact_by_default
         chosen = choose_precision(precision, exact or self.is_symbolic or left.is_symbolic)
         return as_matrix(kernel_matrix(self, left, right, chosen), chosen)
