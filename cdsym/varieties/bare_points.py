@@ -95,7 +95,7 @@ def search_sample(
             findings = search_exactly(Empirical(exact), budget, is_sample=True)
         # Whole numbers may be rounded ones, whose exact equations only trace the grid.
         first = min((generator.degree for generator in findings.generators), default=None)
-        if _fits_floats(given) and (first is None or (rounding and first > 1)):
+        if (first is None or (rounding and first > 1)) and _fits_floats(given):
             sample = Sample(given, None, np.full(given.dim, np.nan), weights)
             below, most = (budget, math.inf) if first is None else (Budget(first - 1, 0), 1)
             findings.notes += approximate_hint(sample, below, findings, most)

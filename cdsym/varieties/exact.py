@@ -85,8 +85,8 @@ def _rational_stand_in(points: Points) -> Points | None:
     """The distinct points, with arbitrary values for symbols; None unless they are rational."""
     if not points.constants:
         few = len(points) <= _MOST_POINTS_TO_MERGE
-        # Floats only show that merging is worthwhile: distinct fractions may share one.
-        if not few or 2 * len(np.unique(points.floats, axis=0)) > len(points):
+        # A few columns show whether merging is worthwhile.
+        if not few or 2 * len({*map(tuple, points.array[:, :3].tolist())}) > len(points):
             return points
     names = sorted({s for value in points.constants for s in value.free_symbols}, key=str)
     values = dict(
