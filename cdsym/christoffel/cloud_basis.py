@@ -9,11 +9,12 @@ from cdsym.arithmetic import EPSILON, Array, Floats
 from cdsym.arithmetic.floats import LongFloats, accurate_columns, column_squares, rounding_errors
 from cdsym.christoffel.passes import Sample, chunk_rows, scores
 from cdsym.christoffel.sketch import SketchBasis, Tally
-from cdsym.measures.points import Points
+from cdsym.measures.points import Points, slices
 
 # The Gram matrix may be off by this much, relative to itself; evaluation has the rest of 1e-8.
 ALLOWED_GRAM_ERROR = 5e-9
 _ALLOWED_SLACK = 1e-9
+_BAND_ROWS = 48
 # Off the variety by less than this, every way to write a polynomial gives the same value.
 _NEAR_VARIETY = 1e-12
 
@@ -29,10 +30,20 @@ class CloudBasis:
     correction: Array
     slack: float = 0.0
 
+    @cached_property
+    def _bands(self) -> list[tuple[slice, int]]:
+        """Runs of rows, each with the columns that it uses: about half, if it is triangular."""
+        return [
+            (band, int(np.flatnonzero(self.correction[band].any(axis=0)).max(initial=0)) + 1)
+            for band in slices(len(self.correction), _BAND_ROWS)
+        ]
+
     def _evaluate(self, points: Points, rows: slice | Array) -> tuple[Array, Array]:
         """The sketch's values and the corrected ones, which are NaN where they do not hold."""
         plain, squares, residuals = self.sketch.inspect(points, rows)
-        values = self.correction @ plain
+        values = np.empty((len(self.correction), plain.shape[1]))
+        for band, width in self._bands:
+            np.matmul(self.correction[band, :width], plain[:width], values[band])
         void = (self.sketch.violation(residuals) > 1) & (residuals > _NEAR_VARIETY).any(axis=0)
         if self.slack:
             errors = self.slack * self._gain * np.sqrt(squares / column_squares(values))
