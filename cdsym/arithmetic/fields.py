@@ -4,6 +4,7 @@ SymPy finds the primitive element θ. FLINT's polynomials do the arithmetic, bec
 common divisors that every operation needs dominate the cost.
 """
 
+import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
@@ -14,10 +15,12 @@ import numpy as np
 import sympy
 from sympy.core.exprtools import decompose_power
 
+from cdsym.arithmetic.balls import Balls
+from cdsym.arithmetic.formulas import evaluate
 from cdsym.arithmetic.interface import Array, ExactArithmetic, Scalar, each
 from cdsym.arithmetic.numbers import Number, exact_value, is_sympy, to_sympy
 from cdsym.arithmetic.rationals import RATIONALS, modulo_prime
-from cdsym.errors import UndecidedError
+from cdsym.errors import InputError, UndecidedError
 
 _PLAIN = (int, flint.fmpq, flint.fmpz)
 _HIGHEST_POWER = 10_000
@@ -103,6 +106,18 @@ def _as_integer_power(expression: Any) -> tuple[Any, int]:
     base, power = decompose_power(expression)
     # exp(0.3) is the power of a root by a float's whole mantissa, which no polynomial can hold.
     return (base, int(power)) if abs(power) <= _HIGHEST_POWER else (expression, 1)
+
+
+def _is_nonzero_somewhere(expression: Any) -> bool:
+    """Whether a value in balls, at arbitrary positive values of the symbols, excludes zero."""
+    symbols = [*sympy.ordered(expression.free_symbols)]
+    if any(symbol.is_positive is False or symbol.is_integer for symbol in symbols):
+        return False
+    with Balls(256) as balls, contextlib.suppress(InputError):
+        values = {s: balls.number(Fraction(97 + 31 * k, 113)) for k, s in enumerate(symbols)}
+        value = evaluate(expression, values, balls)
+        return bool(value > 0 or value < 0)
+    return False
 
 
 class Field(ExactArithmetic):
@@ -228,6 +243,8 @@ class Field(ExactArithmetic):
         if element.top.is_zero() or self.canonical:
             return bool(element.top.is_zero())
         expression = self._polynomial_expression(element.top)
+        if _is_nonzero_somewhere(expression):
+            return False
         verdict = expression.equals(0)
         if verdict is None:
             raise UndecidedError(

@@ -1,6 +1,6 @@
 """Whether points lie on the variety of some polynomials, exactly or within a tolerance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 
@@ -137,8 +137,12 @@ class Relations:
                 rounding = 2 * EPSILON * size
                 clear = (size > 1e-280) & (size < 1e280)
                 holds = clear & (residual <= allowed) & (rounding <= allowed)
-                fails = (clear & (residual > allowed + 32 * rounding)).any(axis=0)
                 on[rows] = holds.all(axis=0)
+                if not (points.fits_floats or on[rows].all()):
+                    # Rounding the coordinates to floats has moved the points.
+                    wider = replace(tolerance, relative=tolerance.relative + Fraction(4 * EPSILON))
+                    allowed = self._test(floats, offsets, wider, frame, Floats())[1]
+                fails = (clear & (residual > allowed + 32 * rounding)).any(axis=0)
                 if len(unsure := rows[~on[rows] & ~fails]):
                     offsets = points.coordinates(balls, unsure) - center[:, None]
                     residual, allowed, _ = self._test(parts, offsets, tolerance, frame, balls)

@@ -244,6 +244,16 @@ def precision_for(precision: object, *given: Measure | Points) -> Precision:
     return choose_precision(precision, exact)
 
 
+def require_a_variable(weight: Any, names: Sequence[str]) -> None:
+    """Refuse a weight in other letters alone: as a constant, it would cancel without a trace."""
+    letters = sorted(symbol.name for symbol in weight.free_symbols)
+    if letters and not set(letters) & set(names):
+        raise InputError(
+            f"the weight {weight!s:.80} holds no variable, so it would count as a constant; "
+            f"write it in {', '.join(names)}, not in {', '.join(letters)}"
+        )
+
+
 def require_above(value: Any, bound: Any, name: str, or_equal: bool = False) -> Number:
     """`value` as a `Number`, refused if it is known not to exceed `bound`."""
     number = as_number(value, name)

@@ -15,10 +15,11 @@ from cdsym.arithmetic import (
     exact_arithmetic,
     exact_value,
     sign,
+    to_sympy,
 )
 from cdsym.errors import InputError, NotPositiveError
 from cdsym.measures.atoms import Empirical, SignedAtoms
-from cdsym.measures.base import Measure, as_sequence, require_one_space
+from cdsym.measures.base import Measure, as_sequence, require_a_variable, require_one_space
 from cdsym.measures.sampling import rejection_sample
 from cdsym.polynomials import Terms, expand_products, monomial_values, to_expression, to_terms
 
@@ -214,6 +215,8 @@ class Weighted(_Polynomials):
     ) -> None:
         super().__init__(source.dim, source, [polynomial], source.names)
         self.normalize = False
+        if normalize and self.is_symbolic and not self.polynomial_degree:
+            require_a_variable(to_sympy(sum(self.parameters)), self.names)
         if not signed:
             self._require_mass()
         self.normalize = normalize

@@ -22,9 +22,10 @@ from cdsym.arithmetic import (
     significant_bits,
     to_sympy,
 )
+from cdsym.arithmetic.numbers import is_sympy
 from cdsym.errors import InputError, NotPositiveError
 from cdsym.measures.atoms import atom_moments
-from cdsym.measures.base import Measure, as_sequence
+from cdsym.measures.base import Measure, as_sequence, require_a_variable
 from cdsym.measures.line import Interval
 from cdsym.measures.polytopes import Box
 from cdsym.measures.sampling import rejection_sample
@@ -38,6 +39,8 @@ def as_formula(formula: Any, name: str) -> Any:
         from cdsym.reading import parse_formula
 
         formula = parse_formula(formula)
+    elif callable(formula) and not is_sympy(formula):
+        raise InputError(f"{name} must be a SymPy expression or text, not a Python function")
     return to_sympy(as_number(formula, name))
 
 
@@ -83,6 +86,8 @@ class Parametric(Measure):
             )
         self.ranges = tuple((t, a, b) for t, (a, b) in zip(own.values(), ends, strict=True))
         self._by_area = weight is None
+        if normalize is True:
+            require_a_variable(given[-1], labels)
         if self._by_area:
             self.weight = area_element(self.coordinates, self.ranges)
         if not isinstance(normalize, bool | np.bool_):
@@ -268,6 +273,11 @@ class Density(Parametric):
         if isinstance(domain, Interval):
             domain = (domain.a, domain.b)
         if not isinstance(domain, Box):
+            if isinstance(domain, Measure):
+                raise InputError(
+                    f"the domain must be an interval or a box, not {domain}; there, use "
+                    ".weighted(g) for a polynomial density, or cd.Parametric"
+                )
             sides = as_sequence(domain, "the domain (an interval or a box)")
             domain = Box(sides if np.ndim(sides[0]) else [sides])
         ranges = [(x, *side) for x, side in zip(domain.variables, domain.bounds, strict=True)]

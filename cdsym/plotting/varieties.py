@@ -25,9 +25,11 @@ def variety_figure(
     figure = pyplot.figure(figsize=(5.5 * panels, 5), layout="constrained")
     axes: Any = figure.add_subplot(1, panels, 1, projection="3d" if len(names) == 3 else None)
     shown = cloud[:: len(cloud) // _MOST_POINTS + 1]
+    # On a surface, shading by height shows the shape that one flat colour would hide.
+    shading = {"c": zeros[:, -1], "cmap": "autumn"} if len(names) == 3 else {"color": "red"}
     for points, style in (
         (shown, {"s": 9, "color": "0.25", "label": "points"}),
-        (zeros, {"s": 2, "color": "red", "label": "zeros of the equations"}),
+        (zeros, {"s": 2, "label": "zeros of the equations", **shading}),
     ):
         columns = [*points.T, *[0 * points[:, 0]] * (len(names) == 1)]
         axes.scatter(*columns, linewidths=0, **style)
@@ -35,7 +37,10 @@ def variety_figure(
     extents = np.ptp(cloud, axis=0)
     if len(names) > 1 and extents.max() < 5 * extents.min():
         axes.set_aspect("equal")
-    axes.legend(loc="upper right", markerscale=2)
+    if len(names) == 3:
+        axes.view_init(elev=50)
+        axes.locator_params(nbins=4)
+    figure.legend(loc="outside upper left", markerscale=2, ncols=2, frameon=False)
     if spectra:
         axes = figure.add_subplot(1, 2, 2)
         for degree, distances in spectra.items():

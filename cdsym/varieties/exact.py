@@ -32,6 +32,8 @@ from cdsym.varieties.sparsity import monomials_in, shortened, variable_sets
 _FEW_VARIABLES = 6
 _MOST_POINTS_TO_MERGE = 20_000
 _FEW_POINTS_PER_MONOMIAL = 2
+# Beyond the witnesses, so many random points may show that none of them is needed.
+_MOST_POINTS_TO_BACK_UP = 2_000
 _MOST_MONOMIALS_TO_SCREEN = 700
 
 
@@ -116,11 +118,11 @@ def _rests_on_single_points(points: Points, step: ExactDegree, degree: int) -> s
     rank = len(step.standard)
     taken = rank + 8
     while True:
-        coordinates = _distinct(points, order[:taken], step.field)
+        coordinates = _distinct(points, np.union1d(order[:taken], step.witnesses), step.field)
         count = coordinates.shape[1]
         if count > rank and _rank_and_spare(coordinates, step.standard, step.field) == (rank, True):
             return None
-        if taken >= len(points):
+        if taken >= min(len(points), _MOST_POINTS_TO_BACK_UP + rank):
             return too_few_points(degree, count, rank)
         taken *= 4
 

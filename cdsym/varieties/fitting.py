@@ -21,6 +21,7 @@ from cdsym.varieties.sparsity import monomials_in, shortened, variable_sets
 # each other: each must then be plausible, and all together as unlikely as ALONE.
 ALONE = Fraction(1, 10**6)
 _PLAUSIBLE = Fraction(1, 1000)
+_PLAUSIBLE_SHORT_FRACTION = Fraction(1, 100)
 _PLAUSIBLE_SMALL_INTEGER = Fraction(1, 20)
 _MOST_DECIMALS_TO_PAIR = 6
 
@@ -156,12 +157,7 @@ class _Fit:
         denominator = 1
         while len(free):
             guesses = self._guesses(column, bars, free, denominator)
-            plausible = {
-                row: guess
-                for row, guess in guesses.items()
-                if guess.chance
-                < (_PLAUSIBLE_SMALL_INTEGER if guess.is_small_integer else _PLAUSIBLE)
-            }
+            plausible = {row: guess for row, guess in guesses.items() if _is_plausible(guess)}
             if not plausible and (row := _least_significant(column, bars, free)) is not None:
                 plausible = {row: Guess(Fraction(0), min(guesses[row].chance, Fraction(1)), True)}
             if not plausible:
@@ -230,6 +226,15 @@ class _Fit:
         decimals = {self.exponents[row]: spans[row] for row in rest.tolist() if values[row] != 0}
         vouched = _is_beyond_chance(accepted, len(free))
         return Generator(terms, errors, decimals).normalized(), vouched
+
+
+def _is_plausible(guess: Guess) -> bool:
+    """The simpler a number, the fewer spare digits it needs, where the others vouch for it."""
+    if guess.is_small_integer:
+        return guess.chance < _PLAUSIBLE_SMALL_INTEGER
+    value = guess.value
+    short = isinstance(value, Fraction) and abs(value.numerator) <= 20 and value.denominator <= 4
+    return guess.chance < (_PLAUSIBLE_SHORT_FRACTION if short else _PLAUSIBLE)
 
 
 def _shared_factor(generator: Generator) -> Exponent | None:

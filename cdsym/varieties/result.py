@@ -19,7 +19,7 @@ from cdsym.arithmetic import (
 from cdsym.christoffel.moment_route import MomentRoute
 from cdsym.christoffel.relations import Frame
 from cdsym.errors import InputError, UndecidedError
-from cdsym.measures import Empirical, Measure, Points, as_points
+from cdsym.measures import Empirical, Measure, Points
 from cdsym.measures.uncertainty import REACH, check_noise
 from cdsym.polynomials import to_expression
 from cdsym.polynomials.conversion import to_latex
@@ -162,7 +162,7 @@ class Variety(Record):
 
     def residuals(self, points: Any, precision: object = None) -> Any:
         """The matrix g_j(x_i): one row for each point, one column for each generator."""
-        given = as_points(points, len(self.variables))[0]
+        given = self._source.locate(points)[0]
         exact = given.exact_by_default and not any(g.decimals for g in self._generators)
         chosen = choose_precision(precision, exact)
         # Exact values first, since only they can tell a residual that is zero.
@@ -178,7 +178,7 @@ class Variety(Record):
         >>> cd.equations(cd.Circle()).contains([(0.6, 0.8), (0.6, 0.81)])
         array([ True, False])
         """
-        given, single = as_points(points, len(self.variables))
+        given, single = self._source.locate(points)
         sigma = check_noise(noise, given.dim)
         on: Any
         if not self.generators:

@@ -26,6 +26,7 @@ CLEAR_GAP = 10.0
 UNKNOWN_NOISE_VIOLATION = 5 * VIOLATION
 _MOST_MONOMIALS_TO_TRIM = 130
 _MOST_RESTARTS = 10
+_FEW_VARIABLES, _NEIGHBOURS = 4, 5
 _SIMILAR_SPREADS = 30
 
 
@@ -119,13 +120,14 @@ def _trimmed(part: Part, degree: int, share: float) -> Array:
     """The rows with the least p_n, where p_n is refitted to the rows kept, for n = 1 … degree.
 
     The variance of an equation collapses as strays leave, so p_n drives the rest of them out.
-    Trimming by the distance to a fit fails, because the first fit is far off.
+    Trimming by the distance to a fit alone fails, because the first fit is far off.
     """
     offsets = (part.floats - np.median(part.floats, axis=0)).T
     typical = np.quantile(np.abs(offsets), 0.75, axis=1)
     coordinates = offsets / np.where(typical > 0, typical, part.scales)[:, None]
     count = max(math.ceil(share * len(part.rows)), 1)
     kept = np.argsort(np.abs(coordinates).max(axis=0))[:count]
+    crowded = [_most_crowded(coordinates.T, count)] if len(offsets) <= _FEW_VARIABLES else []
     for n in range(1, degree + 1):
         values = monomial_values(
             coordinates.clip(-1e6, 1e6), graded_exponents(len(offsets), n), Floats()
@@ -138,7 +140,29 @@ def _trimmed(part: Part, degree: int, share: float) -> Array:
             if not smaller < volume - 0.1:
                 break
             kept, volume = other, smaller
+        # Strays inside a curve's hull outlast its tips, unless the start is where points crowd.
+        for start in [kept, *crowded]:
+            other, smaller, _ = _concentrated(values, _nearest_to_fit(values, start), count)
+            if smaller < volume:
+                kept, volume = other, smaller
     return np.sort(part.rows[kept])
+
+
+def _most_crowded(points: Array, count: int) -> Array:
+    """The points whose few nearest neighbours are closest."""
+    from scipy.spatial import KDTree
+
+    bounded = points.clip(-1e6, 1e6)
+    return np.argsort(KDTree(bounded).query(bounded, [_NEIGHBOURS])[0][:, 0])[:count]
+
+
+def _nearest_to_fit(values: Array, kept: Array) -> Array:
+    """As many points as `kept`, on which the polynomial that is least on them is least."""
+    scaled = values / np.linalg.norm(values[:, kept], axis=1, keepdims=True).clip(1e-12)
+    for _ in range(_MOST_RESTARTS):
+        least = np.linalg.svd(triangle_of(scaled[:, kept].T))[2][-1]
+        kept = np.argsort(np.abs(least @ scaled))[: len(kept)]
+    return kept
 
 
 def _concentrated(values: Array, kept: Array, count: int) -> tuple[Array, float, Array]:

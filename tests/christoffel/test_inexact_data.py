@@ -128,3 +128,10 @@ def test_overflow_is_not_a_point_off_the_variety(measure):
         with pytest.raises(cd.FloatRangeError, match="precision="):
             evaluate(1e20)
     assert 800 < mpmath.log10(kernel.diagonal(1e20, precision=15)) < 830
+
+
+def test_a_precise_point_at_the_mean_lies_on_its_line():
+    with mpmath.workdps(200):
+        points = [(mpmath.mpf(k), k * mpmath.sqrt(2)) for k in range(9)]
+    values = cd.CDKernel(points, 1, "float").diagonal(points)
+    assert values == pytest.approx([1 + (k - 4) ** 2 * 3 / 20 for k in range(9)])

@@ -123,7 +123,7 @@ def test_a_flag_on_the_command_line(measure, output):
         lambda x: cd.kernels.Cauchy(1).potential(cd.Empirical(FRAME), x),
         lambda x: cd.kernels.Cauchy(1).matrix(FRAME, x),
         lambda x: cd.kernels.Cauchy(1).mmd(FRAME, x),
-        lambda x: cd.equations(cd.Empirical(FRAME)).contains(x),
+        lambda x: cd.equations(cd.Empirical(FRAME)).contains(x) * 1,
     ],
 )
 def test_every_subject_matches_columns_by_name(at):
@@ -139,3 +139,23 @@ def test_the_end_of_an_interval_at_a_high_degree(precision):
         expected = rising(b_ + 2, n) * rising(a_ + b_ + 2, n) / (rising(a_ + 1, n) * rising(1, n))
         found = cd.CDKernel(cd.Jacobi(a, b, 0, 3), n, precision).diagonal(0)
         assert abs(found / expected - 1) < (1e-8 if precision == "float" else 1e-29)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: cd.Density("1 + t", (0, 1)),
+        lambda: cd.Interval().weighted("1 + t"),
+        lambda: cd.Parametric(["t", "t^2"], ("t", 0, 1), weight="1 + s"),
+        lambda: cd.asymptotics.CircleWeight("1 + cos(u)/2 + v"),
+    ],
+)
+def test_a_weight_in_the_wrong_letter_is_refused(make):
+    with pytest.raises(cd.InputError):
+        make()
+
+
+def test_exponentials_of_a_symbol_are_told_from_zero():
+    scale = sympy.Symbol("l", positive=True)
+    variance = cd.blue(cd.kernels.Exponential(scale), [0, 1]).variance
+    assert sympy.simplify(variance - (1 + sympy.exp(-1 / scale)) / 2) == 0

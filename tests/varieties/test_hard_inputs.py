@@ -137,3 +137,35 @@ def test_rounding_that_half_the_points_share_does_not_average_out(seed):
     cross = along * np.tile(np.eye(2), (2000, 1)) + [0.123449, 0.654349]
     result = cd.equations(cross.round(4), 2)
     assert is_true_within_bars(result.generators[0], result.errors[0], (x, y), cross[:100])
+
+
+@pytest.mark.parametrize(("top", "decimals"), [(7, 4), (10, 4), (30, 3), (7, 5)])
+def test_an_arc_has_no_second_equation(top, decimals):
+    found = []
+    for seed in range(4):
+        axes = (
+            np.random.default_rng(seed).uniform(1, top, 400) if seed else np.linspace(1, top, 400)
+        )
+        found.append(cd.equations(np.c_[axes, axes**1.5].round(decimals)))
+    assert all(V.generators in ([], [x**3 - y**2]) for V in found)
+    assert all(V.hilbert_function == [1, 3, 6, 9][: V.complete_degree + 1] for V in found)
+    assert decimals == 5 or any(V.generators for V in found)
+
+
+@pytest.mark.parametrize("noise", [1e-4, "auto"])
+@pytest.mark.parametrize("seed", range(6))
+def test_strays_inside_a_figure_of_eight(seed, noise):
+    random = np.random.default_rng(seed)
+    angles = random.uniform(0, 2 * np.pi, 600)
+    points = np.c_[np.sin(angles), np.sin(2 * angles)] + 1e-4 * random.normal(size=(600, 2))
+    points[:30] = random.uniform(-1, 1, (30, 2))
+    found = cd.equations(points, 4, noise, outliers=0.1)
+    assert found.generators == [4 * x**4 - 4 * x**2 + y**2]
+    assert set(found.outliers) <= set(range(30)) and len(found.outliers) >= 28
+
+
+def test_a_rare_label_in_a_long_exact_table():
+    random = np.random.default_rng(0)
+    table = np.c_[random.integers(0, 1000, (20_000, 2)), random.random(20_000) < 0.002]
+    found = cd.equations(table)
+    assert found.generators == [z**2 - z] and found.complete_degree >= 5
