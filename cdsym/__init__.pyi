@@ -4,6 +4,7 @@ from . import clouds as clouds
 from . import cones as cones
 from . import energy as energy
 from . import fixtures as fixtures
+from . import reading as reading
 from . import varieties as varieties
 from .asymptotics import christoffel_sequence as christoffel_sequence
 from .christoffel import CDKernel as CDKernel
@@ -48,3 +49,5 @@ from .measures import Simplex as Simplex
 from .measures import Sphere as Sphere
 from .measures import Torus as Torus
 from .varieties import equations as equations
+
+__version__: str

@@ -18,6 +18,7 @@ NAMESPACES = [
     "claims",
     "fixtures",
     "varieties",
+    "reading",
 ]
 BASES = ["Measure", "Kernel"]
 

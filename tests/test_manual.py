@@ -23,7 +23,8 @@ def text_of(page):
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
-def test_notebook_runs_and_draws(path):
+def test_notebook_runs_and_draws(path, monkeypatch):
+    monkeypatch.delenv("MPLBACKEND")
     notebook = nbformat.read(path, as_version=4)
     nbclient.execute(notebook, cwd=path.parent, timeout=600)
     first = next(cell for cell in notebook.cells if cell.cell_type == "code")

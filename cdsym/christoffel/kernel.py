@@ -61,12 +61,10 @@ class CDKernel:
     45*x**4/4 - 9*x**2/2 + 9/4
     """
 
-    def __init__(
-        self, measure: Any, degree: int, precision: object = None, noise: Any = None
-    ) -> None:
+    def __init__(self, mu: Any, degree: int, precision: object = None, noise: Any = None) -> None:
         self.degree = whole_number(degree, "the degree")
         self.precision = check_precision(precision)
-        self.measure = as_measure(measure)
+        self.measure = as_measure(mu)
         self.noise = check_noise(noise, self.measure.dim)
         if self.measure.is_symbolic and self.precision not in (None, "exact"):
             raise InputError(
@@ -206,7 +204,12 @@ class CDKernel:
         return to_expression(exponents, values, self.variables, precision)
 
     def polynomial(self, precision: object = None) -> Any:
-        """p_n as a SymPy expression of degree 2n. If μ is singular, it holds on the variety."""
+        """p_n as a SymPy expression of degree 2n. If μ is singular, it holds on the variety.
+
+        >>> import cdsym as cd
+        >>> CDKernel(cd.Disk(), 1).polynomial()
+        4*x**2 + 4*y**2 + 1
+        """
         chosen = self._precision(precision)
         route = route_at(self.route(precision), chosen)
         return self._expression(route.diagonal, 2 * self.degree, chosen, route.constants)

@@ -100,7 +100,7 @@ def _matrix_of(measure: Measure, degree: int, precision: object, noise: Any) -> 
 
 
 def moment_matrix(
-    measure: Any, degree: int, precision: object = None, noise: Any = None
+    mu: Any, degree: int, precision: object = None, noise: Any = None
 ) -> MomentMatrix:
     """M_n = ∫ v vᵀ dμ, where v lists the monomials of degree ≤ n in graded order.
 
@@ -114,7 +114,7 @@ def moment_matrix(
     >>> moment_matrix(cd.Circle(), 2).rank
     5
     """
-    result = _matrix_of(as_measure(measure), degree, precision, noise)
+    result = _matrix_of(as_measure(mu), degree, precision, noise)
     source = result._measure
     if not source.certainly_positive and not isinstance(source, Signed):
         # This refuses an indefinite matrix. If only the rank is open, the matrix still stands.
@@ -124,7 +124,7 @@ def moment_matrix(
 
 
 def localizing_matrix(
-    measure: Any, polynomial: Any, degree: int, precision: object = None
+    mu: Any, polynomial: Any, degree: int, precision: object = None
 ) -> MomentMatrix:
     """M_n(gμ) = ∫ g v vᵀ dμ. The measure gμ is not renormalised, and g may change sign.
 
@@ -134,5 +134,5 @@ def localizing_matrix(
     [2/3,    0],
     [  0, 2/15]])
     """
-    localized = Weighted(as_measure(measure), polynomial, normalize=False, signed=True)
+    localized = Weighted(as_measure(mu), polynomial, normalize=False, signed=True)
     return _matrix_of(localized, degree, precision, None)

@@ -62,17 +62,29 @@ def at_most(left: Any, right: Any, label: str = "") -> Comparison:
 
 
 def at_least(left: Any, right: Any, label: str = "") -> Comparison:
-    """left ≥ right, entry by entry."""
+    """left ≥ right, entry by entry.
+
+    >>> at_least([1, "1/2"], "1/2")
+    Comparison(holds, exact)
+    """
     return _inequality(left, "≥", right, label)
 
 
 def less(left: Any, right: Any, label: str = "") -> Comparison:
-    """left < right, entry by entry. It stays open where the sides cannot be told apart."""
+    """left < right, entry by entry. It stays open where the sides cannot be told apart.
+
+    >>> less("1/2", "1/2")
+    Comparison(fails, exact)
+    """
     return _inequality(left, "<", right, label)
 
 
 def greater(left: Any, right: Any, label: str = "") -> Comparison:
-    """left > right, entry by entry."""
+    """left > right, entry by entry.
+
+    >>> greater("22/7", "3.14")
+    Comparison(holds, exact)
+    """
     return _inequality(left, ">", right, label)
 
 

@@ -156,12 +156,20 @@ def _merged(returned: Any) -> Comparison:
 
 
 def note(name: str, value: Any) -> Comparison:
-    """A figure for the report; it decides nothing. Yield it beside the comparisons."""
+    """A figure for the report; it decides nothing. Yield it beside the comparisons.
+
+    >>> note("gap", 0.25).figures
+    {'gap': 0.25}
+    """
     return Comparison(figures={str(name): plain(value, 12)})
 
 
 def plot(x: Any, series: Mapping[str, Any], x_label: str = "n", log: str = "") -> Comparison:
-    """Named curves for the report, in place of the default plot. `log` is "x", "y" or "xy"."""
+    """Named curves for the report, in place of the default plot. `log` is "x", "y" or "xy".
+
+    >>> len(plot([1, 2, 4], {"error": [1, 0.25, 0.0625]}, log="xy").plots)
+    1
+    """
     if log not in ("", "x", "y", "xy"):
         raise InputError(f'log must be "x", "y" or "xy", not {log!r:.60}')
     abscissae = [float(value) for value in x]

@@ -54,7 +54,15 @@ def report_path(folder: File) -> Path:
 
 
 def write_report(outcomes: Sequence[Outcome], folder: File) -> Path:
-    """Write `folder`/index.html: an overview, then each claim with its plot and witness."""
+    """Write `folder`/index.html: an overview, then each claim with its plot and witness.
+
+    >>> import tempfile
+    >>> from cdsym.claims import check, claim, equal
+    >>> outcome = check(claim("$1 + 1 = 2$", id="sum")(lambda: equal(1 + 1, 2)))
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_report([outcome], folder).name
+    'index.html'
+    """
     import jinja2
 
     from cdsym.claims.typesetting import typeset

@@ -26,7 +26,16 @@ class OutsideHypotheses(BaseException):
 
 
 def assume(condition: Any) -> None:
-    """Skip the instance unless it meets a hypothesis."""
+    """Skip the instance unless it meets a hypothesis.
+
+    >>> from cdsym.claims import Integers, check, equal
+    >>> @claim("Odd squares leave 1 modulo 8.", n=Integers(1, 20))
+    ... def odd_squares(n):
+    ...     assume(n % 2)
+    ...     return equal(n * n % 8, 1)
+    >>> check(odd_squares).skipped
+    10
+    """
     if not condition:
         raise OutsideHypotheses
 

@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from cdsym import __version__
 from cdsym.errors import CdsymError, InputError
 
 # A command is the function of its own name, in the module of its own name.
@@ -50,7 +51,7 @@ class _Commands(click.Group):
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="cdsym")
+@click.version_option(__version__, prog_name="cdsym")
 def main() -> None:
     """Christoffel-Darboux kernels, equations of supports and minimum-energy measures.
 

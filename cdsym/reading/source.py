@@ -57,7 +57,7 @@ def _content(data: bytes) -> str | Array:
         return _array(io.BytesIO(data))
     matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=10)
     # best() scores prose, and prefers "Î»" to a column named λ.
-    match = max(matches, key=lambda match: match.multi_byte_usage, default=None)
+    match = min(matches, key=lambda match: len(str(match)), default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError(
             "this is not text; save a spreadsheet as CSV (UTF-8), or an array as .npy, "

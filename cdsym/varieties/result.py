@@ -161,7 +161,12 @@ class Variety(Record):
         return [factor for factor, _ in pairs]
 
     def residuals(self, points: Any, precision: object = None) -> Any:
-        """The matrix g_j(x_i): one row for each point, one column for each generator."""
+        """The matrix g_j(x_i): one row for each point, one column for each generator.
+
+        >>> import cdsym as cd
+        >>> cd.equations(cd.Circle()).residuals([(1, 0), (2, 1)]).T
+        Matrix([[0, 4]])
+        """
         given = self._source.locate(points)[0]
         exact = given.exact_by_default and not any(g.decimals for g in self._generators)
         chosen = choose_precision(precision, exact)
@@ -237,7 +242,12 @@ class Variety(Record):
         return self._atoms[1]
 
     def latex(self) -> str:
-        """The equations as a LaTeX `aligned` block."""
+        """The equations as a LaTeX `aligned` block.
+
+        >>> import cdsym as cd
+        >>> cd.equations(cd.Circle()).latex().splitlines()[1]
+        'x^{2} + y^{2} - 1 &= 0'
+        """
         lines = " \\\\\n".join(f"{to_latex(generator)} &= 0" for generator in self.generators)
         return f"\\begin{{aligned}}\n{lines}\n\\end{{aligned}}"
 
@@ -253,11 +263,21 @@ class Variety(Record):
         return export.to_singular(self.generators, self.variables)
 
     def macaulay2(self) -> str:
-        """The ring and the ideal, as input for Macaulay2."""
+        """The ring and the ideal, as input for Macaulay2.
+
+        >>> import cdsym as cd
+        >>> "x^2 + y^2 - 1" in cd.equations(cd.Circle()).macaulay2()
+        True
+        """
         return export.to_macaulay2(self.generators, self.variables)
 
     def plot(self) -> Any:
-        """A figure of the points with the recovered curve or surface, and of the spectrum."""
+        """A figure of the points with the recovered curve or surface, and of the spectrum.
+
+        >>> import cdsym as cd
+        >>> len(cd.equations(cd.Circle().sample(50, seed=0), 2).plot().axes)
+        2
+        """
         from cdsym.varieties.pictures import plot_variety
 
         return plot_variety(self._findings, self._source)
@@ -286,6 +306,11 @@ class Variety(Record):
         """For each generator, the largest error bar of a decimal coefficient, or 0.
 
         Unlike `errors`, these take the recognised and the missing coefficients to be right.
+
+        >>> import cdsym as cd
+        >>> points = cd.Circle(radius=1.2345678).sample(50, seed=0).round(4)
+        >>> 0 < cd.equations(points, 2).largest_error_bars()[0] < 1e-3
+        True
         """
         bars = [max(g.decimals.values(), default=0) for g in self._generators]
         return [
