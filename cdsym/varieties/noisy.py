@@ -16,13 +16,12 @@ from cdsym.varieties.independence import multiples_rank
 from cdsym.varieties.noisy_model import NoisyModel
 from cdsym.varieties.sample import Gauge, Part, Sample
 from cdsym.varieties.spectrum import Level, Spectrum, lack_of_fit
+from cdsym.varieties.surplus import withdraw_surplus
 
 # Equations count only if every other polynomial lies this many times further from the points.
 LEAST_GAP = 3.0
 # A point violates an equation if its residual exceeds this many standard deviations.
 VIOLATION = 8.0
-# Gradients count as parallel if the sine of their angle stays below this at every point.
-_PARALLEL = 0.02
 _MOST_ENTRIES = 3 * 10**8
 _MOST_VIOLATORS_KEPT = 2_000
 
@@ -108,40 +107,6 @@ def equation_degrees(part: Part, budget: Budget) -> list[int]:
     return [levels[-1].degree for levels in found for _ in range(levels[-1].nulls)]
 
 
-def _has_surplus(generators: list[Generator], part: Part) -> bool:
-    """Whether several nonlinear generators run along one hypersurface, which has only one.
-
-    On a smooth arc, approximations come as close to the points as its equation does.
-    """
-    linear = sum(generator.degree == 1 for generator in generators)
-    if len(generators) < linear + 2:
-        return False
-    slopes = Gauge(generators, part).linearized(part.coordinates.T)[1]
-    # Combinations with orthonormal gradient fields, so that no generator's scale matters.
-    fields = np.linalg.qr(slopes.transpose(0, 2, 1).reshape(-1, len(generators)))[0]
-    jacobians = fields.reshape(len(slopes), -1, len(generators))
-    values = np.linalg.svd(jacobians, compute_uv=False)
-    if values.shape[1] < linear + 2:
-        return False
-    return bool(values[:, linear + 1].max() < _PARALLEL * np.sqrt((values[:, 0] ** 2).mean()))
-
-
-def _keep_what_is_recognised(findings: Findings, found: list[Generator]) -> None:
-    """End the search at a surplus. One generator with exact coefficients is no approximation."""
-    degree, ranks = found[0].degree, findings.hilbert_function
-    exact = [generator for generator in found if not generator.decimals]
-    if len(exact) == 1 and all(generator.degree == 1 for generator in findings.generators):
-        findings.generators += exact
-        ranks[-1] += len(found) - 1
-        degree += 1
-    findings.truncate(
-        degree,
-        f"degree {degree} is undetermined: more equations hold within the noise than such a set "
-        "can have, so some only approximate it; less noise, or points over a wider part of the "
-        "set, would settle it",
-    )
-
-
 def search_part(part: Part, budget: Budget, known: list[Generator]) -> tuple[Findings, Array]:
     """The equations of the points in `part`, and 1 − leverage of each point in their fit."""
     findings, freedom = Findings(exact=False), np.ones(len(part.rows))
@@ -168,8 +133,7 @@ def search_part(part: Part, budget: Budget, known: list[Generator]) -> tuple[Fin
                     "less noise would settle it",
                 )
                 break
-            if _has_surplus([*findings.generators, *found], part):
-                _keep_what_is_recognised(findings, found)
+            if withdraw_surplus(findings, found, part):
                 break
             findings.generators += found
             freedom = level.freedom

@@ -169,3 +169,11 @@ def test_a_rare_label_in_a_long_exact_table():
     table = np.c_[random.integers(0, 1000, (20_000, 2)), random.random(20_000) < 0.002]
     found = cd.equations(table)
     assert found.generators == [z**2 - z] and found.complete_degree >= 5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_space_curve_keeps_only_its_exact_quadrics(seed):
+    u = np.random.default_rng(seed).uniform(1, 2, 400)
+    found = cd.equations(np.c_[u, 1 / u, np.sqrt(u)].round(6), 2)
+    assert {sympy.simplify(g.subs({x: t**2, y: t**-2, z: t})) for g in found.generators} <= {0}
+    assert found.evidence == "undetermined"
