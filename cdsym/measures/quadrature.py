@@ -37,7 +37,7 @@ def tanh_sinh(steps: Array) -> Rule:
 
 def steps_to_reach(bits: float, level: int) -> int:
     """How many steps of 2^−level take `tanh_sinh` to within 2^−bits of an end."""
-    return math.ceil(math.asinh(bits * math.log(2) / math.pi) * 2**level)
+    return math.ceil(math.asinh(bits * math.log(2) / math.pi) * 2.0**level)
 
 
 def _double_exponential(level: int, bits: float, balls: Balls) -> Rule:

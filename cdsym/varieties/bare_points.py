@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -165,26 +166,23 @@ def _search_in_floats(
         np.isnan(sample.given) & [j in unrounded for j in range(len(sample.given))], 0, sample.given
     )
     joined = search(sample.with_noise(stated), exact)
+    with_bars = partial(_with_bars, findings.generators, sample)
     exact_ones = [g.terms for g in exact.generators]
     approximate = [g for g in joined.generators if g.terms not in exact_ones]
     reaches = joined.complete_degree >= max(g.degree for g in exact.generators)
     if reaches and approximate and len(joined.generators) >= len(exact_ones):
-        joined.generators = [
-            g if g in approximate else _with_bars(g, findings.generators) for g in joined.generators
-        ]
+        joined.generators = [g if g in approximate else with_bars(g) for g in joined.generators]
         return joined
     if approximate:
         exact.notes.append("other equations hold within the rounding; pass noise= to see them")
     exact.notes.append("the printed decimals satisfy these equations exactly")
-    exact.generators = [
-        _with_bars(generator, findings.generators) for generator in exact.generators
-    ]
+    exact.generators = [*map(with_bars, exact.generators)]
     exact.exact, exact.noise, exact.distance = False, findings.noise, 0.0
     return exact
 
 
-def _with_bars(exact: Generator, fitted: list[Generator]) -> Generator:
-    """`exact` with the error bars of the fit that agrees with it, if there is one.
+def _with_bars(fitted: list[Generator], sample: Sample, exact: Generator) -> Generator:
+    """`exact` with the error bars of the fit that agrees with it, or else of a shift in rounding.
 
     A column that is constant, say, satisfies an equation exactly and is rounded all the same.
     """
@@ -199,7 +197,11 @@ def _with_bars(exact: Generator, fitted: list[Generator]) -> Generator:
             bars = {e: abs(scale) * fit.errors.get(e, 0) for e in gaps}
             if all(gaps[e] <= bars[e] for e in gaps):
                 return Generator(exact.terms, {e: bars[e] + gaps[e] for e in fit.errors})
-    return exact
+    part = sample.part(sample.pick(10_000))
+    # Only a value that several points share can have its rounding error shared by an equation.
+    shared = [4 * len(np.unique(column)) <= 3 * len(column) for column in part.floats.T]
+    shifts = part.cell_noise.max(axis=0) * math.sqrt(3) * shared
+    return exact.with_shift_bars([*map(Fraction, shifts)]) if exact.is_rational else exact
 
 
 def _exactly_satisfied(

@@ -1,5 +1,6 @@
 """Equations as the searches pass them around, and what a search reports."""
 
+import itertools
 import math
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -76,6 +77,17 @@ class Generator:
             {shift(e): bar for e, bar in self.errors.items()},
             {shift(e): bar for e, bar in self.decimals.items()},
         )
+
+    def with_shift_bars(self, shifts: list[Fraction]) -> "Generator":
+        """With error bars for a move of each variable by up to its shift."""
+        bars: dict[Exponent, Fraction] = {}
+        for exponent, value in self.terms.items():
+            for lower in itertools.product(*(range(power + 1) for power in exponent)):
+                parts = zip(exponent, lower, shifts, strict=True)
+                bar = abs(value) * math.prod(math.comb(n, k) * h ** (n - k) for n, k, h in parts)
+                if bar and lower != exponent:
+                    bars[lower] = bars.get(lower, 0) + bar
+        return Generator(self.terms, bars)
 
     def minus(self, factor: Fraction, other: "Generator") -> "Generator":
         """self − factor·other, for rational generators."""

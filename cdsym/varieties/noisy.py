@@ -1,7 +1,6 @@
 """The search in float64: for floats, rounded tables and noise."""
 
 import math
-import statistics
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from cdsym.arithmetic import Array
 from cdsym.polynomials import monomial_count
 from cdsym.progress import track
+from cdsym.varieties.approximations import why_any_set_would_fit, withdraw_surplus
 from cdsym.varieties.budget import POLYNOMIALS_FOR_POINTS, Budget
 from cdsym.varieties.fitting import new_generators
 from cdsym.varieties.generators import Findings, Generator, too_few_points
@@ -16,7 +16,6 @@ from cdsym.varieties.independence import multiples_rank
 from cdsym.varieties.noisy_model import NoisyModel
 from cdsym.varieties.sample import Gauge, Part, Sample
 from cdsym.varieties.spectrum import Level, Spectrum, lack_of_fit
-from cdsym.varieties.surplus import withdraw_surplus
 
 # Equations count only if every other polynomial lies this many times further from the points.
 LEAST_GAP = 3.0
@@ -56,14 +55,6 @@ def _doubt(levels: list[Level], count: int) -> str | None:
             "less noise, or more points over a wider part of the set, would settle it"
         )
     return None
-
-
-def _sinks_steadily(level: Level) -> bool:
-    """Whether the gap above a level's equations is no wider than the steps between its others."""
-    logs = np.log(level.distances[level.nulls - 1 :].clip(1))
-    gap, *steps = np.diff(logs) if len(logs) > 1 else [math.inf]
-    # One step may be wide only because a column has more digits than the others.
-    return len(steps) > 1 and bool(gap < math.log(2) + statistics.median_low(steps))
 
 
 def decided_levels(part: Part, budget: Budget, findings: Findings) -> Iterator[list[Level]]:
@@ -125,12 +116,12 @@ def search_part(part: Part, budget: Budget, known: list[Generator]) -> tuple[Fin
             model = NoisyModel(part, levels, gap_of(levels))
             given = [generator for generator in known if generator.degree == level.degree]
             found = new_generators(model, findings.generators, new, given)
-            if any(generator.is_mostly_measured for generator in found) and _sinks_steadily(level):
+            measured = any(generator.is_mostly_measured for generator in found)
+            if measured and (reason := why_any_set_would_fit(levels, part)):
                 findings.truncate(
                     level.degree,
-                    f"degree {level.degree} is undetermined: its polynomials come steadily nearer "
-                    "to the points, with no jump, as on a set that is not algebraic; "
-                    "less noise would settle it",
+                    f"degree {level.degree} is undetermined: {reason}; less noise, or points over "
+                    "a wider part of the set, would settle it",
                 )
                 break
             if withdraw_surplus(findings, found, part):

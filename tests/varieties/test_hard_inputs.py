@@ -177,3 +177,10 @@ def test_a_space_curve_keeps_only_its_exact_quadrics(seed):
     found = cd.equations(np.c_[u, 1 / u, np.sqrt(u)].round(6), 2)
     assert {sympy.simplify(g.subs({x: t**2, y: t**-2, z: t})) for g in found.generators} <= {0}
     assert found.evidence == "undetermined"
+
+
+@pytest.mark.parametrize("decimals", [3, 4, 5])
+def test_a_short_smooth_arc_is_no_conic(decimals):
+    u = np.linspace(1, 2, 400)
+    for values in (u**1.5, np.exp(u - 1)):
+        assert cd.equations(np.c_[u, values].round(decimals), 2).generators == []

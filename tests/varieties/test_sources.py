@@ -305,7 +305,7 @@ def test_cyclooctane():
 
 
 def test_a_slice_of_the_study():
-    outcomes = [run_case(seed) for seed in range(40)]
+    outcomes = [run_case(seed) for seed in [*range(40), 5104, 40784]]
     assert not any(outcome.false for outcome in outcomes)
     assert all(outcome.recovered for outcome in outcomes if outcome.favourable)
 

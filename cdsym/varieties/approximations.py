@@ -1,12 +1,50 @@
-"""More equations than a set can have. On a smooth arc, approximations fit as well as the truth."""
+"""Telling equations from approximations, which fit a smooth arc as well as the truth does."""
+
+import math
+import statistics
 
 import numpy as np
 
 from cdsym.varieties.generators import Findings, Generator
 from cdsym.varieties.sample import Gauge, Part
+from cdsym.varieties.spectrum import Level
 
 # Gradients count as dependent if they stay within this angle of it at every point.
 _PARALLEL = 0.1
+
+
+def _sinks_steadily(level: Level) -> bool:
+    """Whether the gap above a level's equations is no wider than the steps between its others."""
+    logs = np.log(level.distances[level.nulls - 1 :].clip(1))
+    gap, *steps = np.diff(logs) if len(logs) > 1 else [math.inf]
+    # One step may be wide only because a column has more digits than the others.
+    return len(steps) > 1 and bool(gap < math.log(2) + statistics.median_low(steps))
+
+
+def _is_too_short_for_a_conic(linear: Level, part: Part) -> bool:
+    """Whether the points form a plane arc so flat that every smooth one lies as near a conic.
+
+    A conic has three more orders of contact than a line, and each gains about the arc's flatness.
+    """
+    distances = linear.distances[linear.nulls :]
+    if len(distances) != 2 or distances[0] > 2 * (distances[1] / distances[0]) ** 3:
+        return False
+    # A flat closed curve is no graph over its long axis.
+    across, along = linear.kept_block.values / np.sqrt(part.weights)
+    bend = across - np.polyval(np.polyfit(along, across, 3), along)
+    return bool(bend.var() < 0.1 * across.var())
+
+
+def why_any_set_would_fit(levels: list[Level], part: Part) -> str | None:
+    """The reason, if the last level's equations are no more than smoothness would give."""
+    if _sinks_steadily(levels[-1]):
+        return (
+            "its polynomials come steadily nearer to the points, with no jump, as on a set that is "
+            "not algebraic"
+        )
+    if len(levels) == 2 and _is_too_short_for_a_conic(levels[0], part):
+        return "the arc is so short for its noise that a conic would fit any smooth curve like it"
+    return None
 
 
 def _codimension(generators: list[Generator], part: Part) -> int:
