@@ -5,6 +5,7 @@ Monic polynomials obey π_{k+1} = (x − b_k) π_k − c_k π_{k−1}, and c_0 i
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from cdsym.arithmetic import (
     Precision,
     Scalar,
 )
+from cdsym.asymptotics.halving import recurrence_by_halves
 from cdsym.asymptotics.lanczos import lanczos
 from cdsym.asymptotics.quadrature import converged
 from cdsym.asymptotics.sizes import MAX_EXACT_DEGREE, MAX_RECURRENCE_DEGREE, MAX_WEIGHT_DEGREE
@@ -36,6 +38,7 @@ _MOST_SYMBOLIC_INTEGRALS = 60
 # Below these degrees balls are fast enough, and spare the import of SciPy.
 _FEWEST_STEPS_IN_FLOATS = 5_000
 _FEWEST_LANCZOS_STEPS = 150
+_FEWEST_HALVED_STEPS = 100
 
 
 class Coefficients(NamedTuple):
@@ -72,8 +75,16 @@ def prefers_floats(measure: Measure, degree: int) -> bool:
     """Whether `measure` has a recurrence in float64, and it is long enough to pay."""
     if isinstance(measure, ClassicalLine | Ball):
         return degree > _FEWEST_STEPS_IN_FLOATS
+    return degree > _FEWEST_LANCZOS_STEPS and _has_known_parts(measure)
+
+
+def _has_known_parts(measure: Measure) -> bool:
     known = (isinstance(part, ClassicalLine) or type(part) is Empirical for part in leaves(measure))
-    return measure.dim == 1 and degree > _FEWEST_LANCZOS_STEPS and all(known)
+    return measure.dim == 1 and all(known)
+
+
+def _prefers_halving(measure: Measure, degree: int) -> bool:
+    return degree > _FEWEST_HALVED_STEPS and _has_known_parts(measure)
 
 
 def uses_quadrature(measure: Measure, degree: int) -> bool:
@@ -86,7 +97,8 @@ def spare_bits(measure: Measure, degree: int) -> int:
     """A guess at the bits that the recurrence of `measure` loses."""
     if isinstance(measure, ClassicalLine):
         return STEPPING_BITS
-    return 40 if uses_quadrature(measure, degree) else STEPPING_BITS + 6 * degree
+    per_degree = 9 if _prefers_halving(measure, degree) else 6
+    return 40 if uses_quadrature(measure, degree) else STEPPING_BITS + per_degree * degree
 
 
 def line_coefficients(measure: Measure, order: int, arithmetic: Arithmetic) -> Coefficients:
@@ -98,6 +110,8 @@ def line_coefficients(measure: Measure, order: int, arithmetic: Arithmetic) -> C
         shifts, products = lanczos(measure, order // 2 + 1, arithmetic, _classical)
     elif (found := _by_quadrature(measure, order, arithmetic)) is not None:
         shifts, products = found
+    elif isinstance(arithmetic, Balls) and _prefers_halving(measure, order // 2):
+        shifts, products = _by_halves(measure, order // 2 + 1, arithmetic)
     else:
         moments = measure.moments(np.arange(order + 1)[:, None], arithmetic)
         shifts, products = _from_moments(moments, arithmetic)
@@ -147,6 +161,15 @@ def _from_moments(moments: Array, arithmetic: Arithmetic) -> Coefficients:
             norm, drift = row[0], row[1] / row[0]
             row, earlier = row[2:] - row[1:-1] * shifts[-1] - earlier[2:-2] * products[-1], row
     return Coefficients(np.array(shifts, dtype=object), np.array(products, dtype=object))
+
+
+def _by_halves(measure: Measure, count: int, balls: Balls) -> tuple[Array, Array]:
+    moments = measure.moments(np.arange(2 * count)[:, None], balls)
+    with suppress(NotPositiveError):
+        return recurrence_by_halves(moments, balls)
+    if measure.certainly_positive:
+        raise NeedsMoreBits
+    return _from_moments(moments, balls)
 
 
 def _by_quadrature(measure: Measure, order: int, balls: Arithmetic) -> Coefficients | None:

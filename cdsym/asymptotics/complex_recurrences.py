@@ -12,7 +12,6 @@ from cdsym.arithmetic import (
     as_matrix,
     as_vector,
     choose_precision,
-    each,
     exact_arithmetic,
 )
 from cdsym.arithmetic.balls import magnitude
@@ -31,6 +30,7 @@ from cdsym.asymptotics.sizes import MAX_COMPLEX_DEGREE
 from cdsym.errors import InputError
 from cdsym.limits import whole_number
 from cdsym.measures import Empirical, Measure
+from cdsym.progress import track
 
 
 def hessenberg(measure: Any, degree: int, precision: object = None) -> Any:
@@ -72,8 +72,11 @@ def _exact_hessenberg(measure: Measure, n: int) -> Array:
     field = exact_arithmetic(measure.constants(2 * n + 1))
     matrix, norms = overlaps(complex_gram(measure, n, n + 1, field), field)
     values = (matrix / norms[:, None]).map(field.to_sympy)
-    roots = each(sympy.sqrt, field.to_sympy(norms[:, None] / norms))
-    return np.asarray((values.real + sympy.I * values.imag) * roots)
+    entries = np.asarray(values.real + sympy.I * values.imag)
+    # SymPy tries to factor each number under a root, which costs more than all the rest.
+    for j, k in track(np.argwhere(entries != 0), "roots"):
+        entries[j, k] *= sympy.sqrt(field.to_sympy(norms[[j]] / norms[k]).item())
+    return entries
 
 
 def verblunsky(measure: Any, count: int, precision: object = None) -> Any:

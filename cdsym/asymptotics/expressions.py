@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -129,7 +129,7 @@ class Judge:
         sizes = [abs(place / unit) for place in places]
         if not (self.tolerance and all(size.is_number for size in sizes)):
             return self
-        return Judge(self.tolerance * max(1, *sizes), self.assumed)
+        return replace(self, tolerance=self.tolerance * max(1, *sizes))
 
     def __call__(self, depth: Any) -> int:
         if self.tolerance and depth.is_number and abs(depth) <= self.tolerance:

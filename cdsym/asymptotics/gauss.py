@@ -1,5 +1,6 @@
 """Gauss rules: the zeros of P_n as nodes, and Λ_{n−1} there as weights."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +24,7 @@ from cdsym.arithmetic import (
 from cdsym.arithmetic.balls import magnitude
 from cdsym.arithmetic.floats import checked_columns
 from cdsym.arithmetic.precision import bits_for
+from cdsym.asymptotics.classical_gauss import Equation, pearson_polynomial
 from cdsym.asymptotics.coefficients import (
     ClassicalLine,
     Coefficients,
@@ -37,10 +39,12 @@ from cdsym.errors import UndecidedError
 from cdsym.limits import whole_number
 from cdsym.measures import Jacobi, Measure
 from cdsym.measures.quadrature import gauss_legendre
+from cdsym.polynomials.stepping import STEPPING_BITS
 from cdsym.progress import track
 from cdsym.records import Evidence, Record
 
 _FEWEST_NODES_IN_FLOATS = 40
+_FEWEST_NODES_BY_EQUATION = 20
 _BITS_PER_NODE = 4
 _MOST_NEWTON_STEPS = 40
 
@@ -73,6 +77,7 @@ def gauss_rule(mu: Any, count: int, precision: object = None) -> GaussRule:
     if chosen == "float" and n >= _FEWEST_NODES_IN_FLOATS and (rule := _float_rule(measure, n)):
         return GaussRule(*rule, chosen, "estimated")
     legendre = isinstance(measure, Jacobi) and measure.parameters[:2] == (0, 0)
+    lost = spare_bits(measure, n)
 
     def with_scales(balls: Balls) -> tuple[Array, Array]:
         if legendre:
@@ -80,13 +85,16 @@ def gauss_rule(mu: Any, count: int, precision: object = None) -> GaussRule:
             nodes, weights = gauss_legendre(n)
             nodes, weights = nodes * ((a - b) / 2) + (a + b) / 2, weights / 2
         elif not uses_quadrature(measure, n):
-            nodes, weights = _certified_rule(line_coefficients(measure, 2 * n - 1, balls), balls)
+            coefficients = line_coefficients(measure, 2 * n - 1, balls)
+            # The bits that the recurrence has lost would only slow the nodes down.
+            with Balls(balls.bits - lost + STEPPING_BITS) as left:
+                nodes, weights = _certified_rule(coefficients, left, measure)
         else:
             nodes, weights = _rule_by_quadrature(measure, n, balls)
         size = magnitude(nodes) + flint.arb(2) ** -bits_for(chosen) * int(n == 1)
         return np.array([nodes, weights]), np.array([np.full(n, size), weights])
 
-    spare = 0 if legendre else spare_bits(measure, n) + _BITS_PER_NODE * n
+    spare = 0 if legendre else lost + _BITS_PER_NODE * n
     nodes, weights = refine(with_scales, chosen, spare)
     values = rounded(nodes, chosen, normwise=True), rounded(weights, chosen)
     return GaussRule(
@@ -173,18 +181,42 @@ def _value_nearby(f: Any, slope: Any, curvature: Any, x: Any, reach: Any) -> Any
     return value * flint.arb(1, (2 * change).abs_upper())
 
 
-def _certified_rule(coefficients: Coefficients, balls: Balls) -> tuple[Array, Array]:
-    """Newton's method on π_n. A zero lies within n·|π_n/π_n′| of any point, which certifies it."""
+def _certified_rule(
+    coefficients: Coefficients, balls: Balls, measure: Measure | None = None
+) -> tuple[Array, Array]:
+    """Disjoint balls around the n zeros of π_n, and the weights."""
     center, unit, standard = _standardized(coefficients)
-    below, top = _monic_pair(standard, flint.arb_poly([0, 1]), flint.arb_poly([1]))
-    slope, n = top.derivative(), top.degree()
-    symmetric = all(shift.is_zero() for shift in standard.shifts)
-    nodes = _first_nodes(standard, top, balls)[n // 2 if symmetric else 0 :]
-    if symmetric and n % 2:
-        nodes[0] = flint.arb(0)
-
+    n, symmetric = len(standard.shifts), all(shift.is_zero() for shift in standard.shifts)
     # Coefficients need the spare bits and nodes do not; short nodes make each product cheap.
     short = Balls(balls.bits - _BITS_PER_NODE * n + 32)
+    guesses = _first_nodes(standard, balls)[n // 2 if symmetric else 0 :]
+    if symmetric and n % 2:
+        guesses[0] = flint.arb(0)
+    found = None
+    if isinstance(measure, ClassicalLine) and n >= _FEWEST_NODES_BY_EQUATION:
+        # This fails where a float cannot tell a node from an end of the support.
+        with suppress(NeedsMoreBits):
+            sigma = pearson_polynomial(measure, center, unit, balls)
+            found = Equation(sigma, standard.shifts[0], n).rule(guesses, short)
+    nodes, weights = found or _by_newton(standard, guesses, short)
+    if symmetric:
+        nodes, weights = (
+            np.hstack([-nodes[::-1][: n // 2], nodes]),
+            np.hstack([weights[::-1][: n // 2], weights]),
+        )
+    if not (nodes[:-1] < nodes[1:]).all():
+        raise NeedsMoreBits
+    return nodes * unit + center, weights / weights.sum() if found else weights
+
+
+def _polynomials(coefficients: Coefficients) -> tuple[Any, Any]:
+    return _monic_pair(coefficients, flint.arb_poly([0, 1]), flint.arb_poly([1]))
+
+
+def _by_newton(standard: Coefficients, guesses: Array, short: Balls) -> tuple[Array, Array]:
+    """Newton's method on π_n. A zero lies within n·|π_n/π_n′| of any point, which certifies it."""
+    below, top = _polynomials(standard)
+    slope, n = top.derivative(), top.degree()
     curvature = slope.derivative()
     factors = [(below, below.derivative()), (slope, curvature)]
     derivatives = [(f, first, first.derivative()) for f, first in factors]
@@ -204,15 +236,8 @@ def _certified_rule(coefficients: Coefficients, balls: Balls) -> tuple[Array, Ar
                 x = (x - step).mid()
         raise NeedsMoreBits
 
-    nodes, weights = np.array([polished(x) for x in track(nodes, "nodes")]).T
-    if symmetric:
-        nodes, weights = (
-            np.hstack([-nodes[::-1][: n // 2], nodes]),
-            np.hstack([weights[::-1][: n // 2], weights]),
-        )
-    if not (nodes[:-1] < nodes[1:]).all():
-        raise NeedsMoreBits
-    return nodes * unit + center, weights
+    nodes, weights = np.array([polished(x) for x in track(guesses, "nodes")]).T
+    return nodes, weights
 
 
 def _rule_by_quadrature(measure: Measure, n: int, balls: Balls) -> tuple[Array, Array]:
@@ -230,15 +255,16 @@ def _rule_by_quadrature(measure: Measure, n: int, balls: Balls) -> tuple[Array, 
     return nodes, weights
 
 
-def _first_nodes(coefficients: Coefficients, polynomial: Any, balls: Balls) -> Array:
+def _first_nodes(coefficients: Coefficients, balls: Balls) -> Array:
     """Eigenvalues in float64 or, where that cannot separate them, Arb's isolated roots."""
     shifts, products = (part.astype(float) for part in coefficients)
     if np.isfinite([*shifts, *products]).all():
         guesses = _eigenvalues(shifts, products)
         if (np.diff(guesses) > 1e-11 * abs(guesses).max()).all():
             return balls.array(guesses)
+    polynomial = flint.acb_poly(_polynomials(coefficients)[1])
     try:
-        roots = flint.acb_poly(polynomial).roots(flint.arb(2) ** -(balls.bits // 4), balls.bits)
+        roots = polynomial.roots(flint.arb(2) ** -(balls.bits // 4), balls.bits)
     except ValueError:
         raise NeedsMoreBits from None
     return np.array(sorted(root.real.mid() for root in roots))

@@ -5,18 +5,23 @@ the integral of q/√|R| vanish over every gap.
 """
 
 import itertools
+import math
 from typing import Any
 
+import flint
 import numpy as np
 import sympy
 
 from cdsym.arithmetic import Array, Balls, Scalar
+from cdsym.arithmetic.balls import magnitude
 from cdsym.asymptotics.expressions import Judge, numeric
 from cdsym.asymptotics.quadrature import Piece, converged
 from cdsym.asymptotics.sizes import MAX_INTERVALS
 from cdsym.asymptotics.supports import T
 from cdsym.limits import check_size
 from cdsym.progress import track
+
+_MOST_TERMS = 4_000
 
 
 def joukowski(t: Any) -> Any:
@@ -33,6 +38,7 @@ class Intervals:
         self.ends = [end for interval in intervals for end in interval]
         self.length = self.ends[-1] - self.ends[0]
         self._solved: dict[int, Array] = {}
+        self._expanded: dict[int, list[Any] | None] = {}
 
     def locate(self, x: Any, judge: Judge) -> tuple[int, Any]:
         """1 inside, 0 at an end and −1 outside; and x, moved onto an end that it is taken for."""
@@ -84,6 +90,44 @@ class Intervals:
 
         return numeric(size) / (sympy.pi * self._root(x, x if at_end else None))
 
+    def _series(self, a: Any, b: Any, balls: Balls) -> tuple[Scalar, Any, Scalar] | None:
+        """c_0, Σ c_k w^k/k and its error, where |q|/√|R| = Σ c_k T_k/√((t − a)(b − t)) on [a, b].
+
+        None if another interval is so near that the series would be long.
+        """
+        others = balls.array([end for end in self.ends if end not in (a, b)])
+        middle, half = balls.array([(a + b) / 2, (b - a) / 2])
+        decay = min(float((abs(end - middle) / half).acosh()) for end in others)
+        if not decay * _MOST_TERMS > balls.bits * math.log(2):
+            return None
+        count = math.ceil(balls.bits * math.log(2) / decay) + len(self.ends) + 8
+        t = np.array([flint.arb.cos_pi_fmpq(flint.fmpq(j, count)) for j in range(count + 1)])
+        t = t * half + middle
+        q = np.polyval(self._polynomial(balls)[::-1], t - balls.number(self.ends[0]))
+        values = abs(q) / balls.normalizers(abs((t[:, None] - others).prod(axis=1)))
+        c = [term.real / count for term in flint.acb.dft([*values, *values[-2:0:-1]])[:count]]
+        terms = [flint.arb(0), *(c[k] / k for k in range(1, count))]
+        error = magnitude(c[-4:]) * count + sum(term.rad() for term in terms)
+        return c[0] / 2, flint.acb_poly([term.mid() for term in terms]), error
+
+    def _potential(self, x: Any, y: Any, balls: Balls) -> Scalar | None:
+        """∫ log|x + iy − t| ω(t) dt plus a constant, from the series; None if there are none."""
+        if balls.bits not in self._expanded:
+            parts = [self._series(a, b, balls) for a, b in self.intervals]
+            self._expanded[balls.bits] = parts if all(parts) else None
+        if (expanded := self._expanded[balls.bits]) is None:
+            return None
+        total = flint.arb(0)
+        for (a, b), (mass, series, error) in zip(self.intervals, expanded, strict=True):
+            roots = (flint.acb(*balls.array([x - end, y])).sqrt() for end in (a, b))
+            w = balls.number(b - a) / sum(roots) ** 2
+            # Each product of complex balls may lose half a bit, so the midpoint stands for w.
+            with Balls(balls.bits + len(series) // 2):
+                value = series(w.mid()).real
+            reach = abs(w - w.mid()) * len(series) * abs(mass) * 4
+            total -= mass * abs(w).log() + value + flint.arb(0, 1) * (error + reach)
+        return total
+
     def extremal(self, z: Any) -> Any:
         """exp g(z), for a point z off the set."""
         if len(self.intervals) == 1:
@@ -93,6 +137,8 @@ class Intervals:
         logarithm = sympy.log(((T - x) ** 2 + y**2) / (T - self.ends[0]) ** 2) / 2
 
         def green(balls: Balls) -> Scalar:
+            if (potential := self._potential(x, y, balls)) is not None:
+                return potential - self._potential(self.ends[0], 0, balls)
             cuts = [[a, x, b] if a < x < b else [a, b] for a, b in self.intervals]
             parts = [
                 self._power_integrals(logarithm, c, balls).dot(self._polynomial(balls))

@@ -42,6 +42,7 @@ from cdsym.limits import whole_number
 from cdsym.measures import Measure, as_measure
 from cdsym.measures.points import one_point
 from cdsym.polynomials.stepping import solve_recurrence
+from cdsym.progress import track
 from cdsym.records import Evidence, Record
 
 
@@ -98,6 +99,7 @@ def recurrence(mu: Any, degree: int, precision: object = None) -> Recurrence:
     chosen = choose_precision(precision, as_measure(mu).exact_by_default)
     check_exact_degree(n, chosen)
     measure = line_measure(mu, n, precision)
+    evidence = evidence_for(measure, n, chosen)
 
     def with_scales(balls: Balls) -> tuple[Array, Array]:
         shifts, products = line_coefficients(measure, 2 * n, balls)
@@ -113,11 +115,28 @@ def recurrence(mu: Any, degree: int, precision: object = None) -> Recurrence:
             lambda field: np.hstack(line_coefficients(measure, 2 * n, field)),
             lambda: measure.constants(2 * n),
         )
-        values = np.hstack([values, [sympy.sqrt(square) for square in values[n + 1 :]]])
+        values = np.hstack([values, [*map(sympy.sqrt, track(values[n + 1 :], "roots"))]])
+    elif chosen == "float" and (found := _float_recurrence(measure, n)) is not None:
+        values, evidence = found, "estimated"
     else:
         values = rounded(refine(with_scales, chosen, spare_bits(measure, n)), chosen)
     b, (mass,), squares, a = map(as_vector, np.split(values, [n, n + 1, 2 * n + 1]))
-    return Recurrence(a, b, squares, mass, chosen, evidence_for(measure, n, chosen))
+    return Recurrence(a, b, squares, mass, chosen, evidence)
+
+
+def _float_recurrence(measure: Measure, n: int) -> Array | None:
+    """b_k, c_k and a_k by Lanczos's process, where it pays and reruns confirm it."""
+    if isinstance(measure, ClassicalLine) or not prefers_floats(measure, n):
+        return None
+
+    def with_scales(floats: Floats) -> Array:
+        shifts, products = line_coefficients(measure, 2 * n, floats)
+        return np.array(
+            [np.hstack([shifts, products]), np.hstack([products[1:] ** 0.5, 0 * products])]
+        )
+
+    (values, roots), trusted = checked_columns(with_scales)
+    return np.hstack([values, roots[:n]]) if trusted.all() else None
 
 
 def _step_with_slopes(column: Any, state: Any) -> list[Any]:

@@ -1,12 +1,13 @@
 """Equilibrium densities and extremal functions of intervals, balls, simplices and products."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 import sympy
 
-from cdsym.arithmetic import each
+from cdsym.arithmetic import Array, as_vector, each
+from cdsym.asymptotics.branches import Formula, by_cases
 from cdsym.asymptotics.expressions import Judge, choose_for, delivered, exactly, parameters
 from cdsym.asymptotics.intervals import Intervals, joukowski
 from cdsym.asymptotics.pairs import complex_points
@@ -23,6 +24,8 @@ from cdsym.measures import (
 )
 from cdsym.measures.round import Radial
 from cdsym.progress import track
+
+_FEW_POINTS = 10
 
 
 def exact_point(point: Points) -> list[Any]:
@@ -65,7 +68,9 @@ def _density(measure: Measure, x: list[Any], judge: Judge) -> Any:
         return shape.density(x[0]) if place > 0 else sympy.oo if place == 0 else sympy.S.Zero
     if isinstance(shape, Product):
         values = [_density(*part, judge) for part in factors_with_points(shape, x)]
-        return sympy.S.Zero if 0 in values else sympy.Mul(*values)
+        return (
+            sympy.S.Zero if 0 in values else sympy.oo if sympy.oo in values else sympy.Mul(*values)
+        )
     if isinstance(shape, Pushforward):
         source, judge, stretch = preimage(shape, x, judge)
         singular = not shape.source.full_dimensional
@@ -120,15 +125,34 @@ def equilibrium_density(domain: Any, x: Any, precision: object = None) -> Any:
     """
     measure = as_measure(domain)
     points, single = measure.locate(x)
-    judge, rows = Judge.of(measure, points, precision, 1), each(exactly, points.values().tolist())
-    values = [_density(measure, [*row], judge) for row in rows]
-    return _results(values, precision, [measure, points], single)
+    results = _results(partial(_density, measure), measure, points, measure.dim, precision, 1)
+    return results.item() if single else as_vector(results)
 
 
-def _results(values: list[Any], precision: object, given: list[Any], single: bool) -> Any:
+def _has_one_formula(measure: Measure) -> bool:
+    """Whether symbols can stand for the point, in each case that a judge tells apart."""
+    shape = _known_set(measure)
+    if isinstance(shape, Product):
+        return all(map(_has_one_formula, shape.components))
+    if isinstance(shape, Intervals):
+        return len(shape.intervals) == 1
+    return not isinstance(shape, Pushforward)
+
+
+def _results(
+    formula: Formula, measure: Measure, points: Points, width: int, precision: object, assumed: int
+) -> Array:
+    """`formula` at each run of `width` entries of `points`; `assumed` is as for a `Judge`."""
+    judge, given = Judge.of(measure, points, precision, assumed), [measure, points]
+    rows = points.values().astype(object).reshape(-1, width)
+    numeric = not (measure.is_symbolic or points.is_symbolic)
+    chosen = choose_for(precision, [], given)
+    if chosen != "exact" and numeric and len(rows) > _FEW_POINTS and _has_one_formula(measure):
+        return by_cases(formula, rows, judge, chosen)
+    values = [formula([*each(exactly, row)], judge) for row in track(rows, "formulas")]
     chosen = choose_for(precision, values, given)
     results = [delivered(value, chosen) for value in track(values, "points")]
-    return results[0] if single else np.array(results) if chosen == "float" else results
+    return np.array(results, dtype=float if chosen == "float" else object)
 
 
 def _at_complex_points(domain: Any, z: Any, precision: object, function: Any) -> Any:
@@ -138,10 +162,13 @@ def _at_complex_points(domain: Any, z: Any, precision: object, function: Any) ->
         raise InputError(f"wrong dimension: a point has {measure.dim} coordinates here")
     flat = z.ravel() if isinstance(z, np.ndarray) else entries.ravel().tolist()
     points = complex_points(flat, "coordinates")[0]
-    real, imag = each(exactly, points.values().tolist()).T
-    judge, rows = Judge.of(measure, points, precision, -1), real + sympy.I * imag
-    values = [function(extremal(measure, [*row], judge)) for row in rows.reshape(-1, measure.dim)]
-    return _results(values, precision, [measure, points], entries.ndim == point_axes)
+
+    def formula(parts: list[Any], judge: Judge) -> Any:
+        point = [x + sympy.I * y for x, y in zip(parts[::2], parts[1::2], strict=True)]
+        return function(extremal(measure, point, judge))
+
+    results = _results(formula, measure, points, 2 * measure.dim, precision, -1)
+    return results.item() if entries.ndim == point_axes else as_vector(results)
 
 
 def extremal_function(domain: Any, z: Any, precision: object = None) -> Any:
