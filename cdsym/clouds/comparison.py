@@ -5,17 +5,23 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import flint
 import numpy as np
 
 from cdsym.arithmetic import (
     Arithmetic,
     Array,
+    Balls,
     Floats,
+    NeedsMoreBits,
     Precision,
     choose_precision,
     deliver,
-    mp_context,
+    refine,
+    rounded,
 )
+from cdsym.arithmetic.balls import magnitude
+from cdsym.arithmetic.interface import to_flint
 from cdsym.arithmetic.precision import bits_for
 from cdsym.christoffel import CDKernel
 from cdsym.christoffel.route import FloatBasis
@@ -60,6 +66,26 @@ def _float_gram(atoms: Empirical, rank: int, basis: FloatBasis, floats: Floats) 
     return gram.reshape(-1, 1)
 
 
+def _top_eigenvalue(matrix: Array, digits: int, balls: Balls) -> Array:
+    """The largest eigenvalue λ of a positive semidefinite A, by squaring.
+
+    Any power B of A has |λ − t|·‖B‖ ≤ ‖AB − tB‖, however the eigenvalues cluster.
+    """
+    bits, order = bits_for(digits) + 2, len(matrix)
+    tolerance = flint.arb(2) ** -bits / order
+    if not magnitude(matrix - balls.midpoint(matrix)) < magnitude(matrix) * tolerance / order**2:
+        raise NeedsMoreBits
+    power = start = to_flint(flint.arb_mat, balls.midpoint(matrix))
+    for _ in track(range(2 * bits), "eigenvalue"):
+        power = (power * power).mid()
+        power = (power / power.trace()).mid()
+        image = start * power
+        value = image.trace().mid()
+        if magnitude((image - power * value).entries()) * order <= value * tolerance:
+            return np.array([value])
+    raise NeedsMoreBits
+
+
 def _largest_ratio(kernel: CDKernel, other: Measure, precision: Precision) -> Any:
     """max ∫q² d(other) / ∫q² dμ: the top eigenvalue of the other's Gram matrix in μ's basis."""
     degree, rank, route = kernel.degree, kernel.rank, kernel.route()
@@ -78,23 +104,20 @@ def _largest_ratio(kernel: CDKernel, other: Measure, precision: Precision) -> An
         scales = arithmetic.normalizers(norms)
         return np.asarray(arithmetic.matmul(basis.T, moved) / np.outer(norms / scales, scales))
 
+    if isinstance(precision, int):
+        top = refine(lambda balls: _top_eigenvalue(gram(balls), precision, balls), precision)
+        return rounded(top, precision)[0]
     matrix = deliver(
         precision, gram, lambda: [*route.constants(), *other.constants(2 * degree)], True
     )
     if precision == "float":
         return np.linalg.eigvalsh(matrix)[-1]
-    if precision == "exact":
-        import sympy
+    import sympy
 
-        polynomial = sympy.Matrix(matrix).charpoly()
-        if not all(coefficient.is_Rational for coefficient in polynomial.coeffs()):
-            raise InputError("exact bounds need rational moments; ask for a number of digits")
-        return polynomial.real_roots()[-1]
-    import mpmath
-
-    context = mp_context(bits_for(precision))
-    largest = max(context.eigsy(context.matrix(matrix.tolist()), eigvals_only=True))
-    return mpmath.mp.make_mpf(largest._mpf_)
+    polynomial = sympy.Matrix(matrix).charpoly()
+    if not all(coefficient.is_Rational for coefficient in polynomial.coeffs()):
+        raise InputError("exact bounds need rational moments; ask for a number of digits")
+    return polynomial.real_roots()[-1]
 
 
 def perturbation_bounds(

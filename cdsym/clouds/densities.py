@@ -22,6 +22,8 @@ from cdsym.polynomials import graded_exponents, monomial_count
 from cdsym.progress import track
 
 _MOST_NODES = 5_000
+# An exact term takes the room of about so many floats.
+_EXACT_WIDTH = 500
 
 
 def _require_rank(kernel: CDKernel, rank: int, what: str) -> None:
@@ -117,9 +119,18 @@ def _smoothed(measure: Measure, uniform: CDKernel, at: Points, precision: Precis
         return np.vstack([form(factors, Floats()), np.ones(len(at))])
 
     def precisely(arithmetic: Arithmetic) -> Array:
-        values = form(
-            lambda p, r: route.factors(p.coordinates(arithmetic, r), arithmetic), arithmetic
-        )
+        def factors(points: Points, rows: Array) -> tuple[Array, Array]:
+            return route.factors(points.coordinates(arithmetic, rows), arithmetic)
+
+        if precision != "exact":
+            return np.append(form(factors, arithmetic), arithmetic.number(1))
+        # Each term has its own denominator, and a Gram matrix would give every term all of them.
+        weights, values = measure.weights(arithmetic), arithmetic.zeros(len(at))
+        targets = factors(at, np.arange(len(at)))[0].T
+        for rows in track(row_chunks(len(cloud), _EXACT_WIDTH * len(at)), "smoothing"):
+            left, right = factors(cloud, rows)
+            shares = weights[rows] / (left * right).sum(axis=0)
+            values += (arithmetic.matmul(targets, right) ** 2 * shares).sum(axis=1)
         return np.append(values, arithmetic.number(1))
 
     if precision == "float":

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cdsym.arithmetic import (
+    RATIONALS,
     Arithmetic,
     Array,
     Balls,
@@ -21,6 +22,7 @@ from cdsym.arithmetic import (
 from cdsym.arithmetic.balls import magnitude
 from cdsym.arithmetic.floats import checked_columns
 from cdsym.christoffel import CDKernel
+from cdsym.christoffel.moment_route import MomentRoute
 from cdsym.clouds.bases import standard_exponents
 from cdsym.clouds.inputs import as_cloud
 from cdsym.clouds.results import mapped, one_or_all, precision_for, with_guard_digits
@@ -53,19 +55,32 @@ class _Problem:
 
     def solution(self, arithmetic: Arithmetic) -> Array:
         """The coefficients, then the residual sum of squares, then Σy²."""
+        # Each prediction would otherwise cost a pass over all points.
+        if arithmetic is RATIONALS:
+            return self._rational_solution
         if not isinstance(arithmetic, Balls):
             return self._projection(arithmetic)
-        # Each prediction would otherwise cost a pass over all points.
         if max(self._solutions, default=0) < arithmetic.bits:
             self._solutions = {arithmetic.bits: self._projection(arithmetic)}
         return self._solutions[max(self._solutions)]
 
+    @cached_property
+    def _rational_solution(self) -> Array:
+        return self._projection(RATIONALS)
+
     def _projection(self, arithmetic: Arithmetic) -> Array:
         y, count = self.values.coordinates(arithmetic)[0], len(self.cloud)
         sums = atom_moments(self.cloud.coordinates(arithmetic), y, self.exponents, arithmetic)
-        basis, norms = self.kernel.route().basis(arithmetic)
-        products = arithmetic.matmul(sums[None, :], basis)[0]
-        shares, total = products / norms / count, (y * y).sum()
+        route, total = self.kernel.route(), (y * y).sum()
+        if arithmetic is RATIONALS and isinstance(route, MomentRoute):
+            # One solve is far cheaper than the huge fractions of an orthogonal basis.
+            basis, products = arithmetic.eye(len(sums))[:, self._standard], sums[self._standard]
+            gram = route.table.matrix(arithmetic, route.standard)
+            shares = arithmetic.solve(gram, products[:, None])[:, 0] / count
+        else:
+            basis, norms = route.basis(arithmetic)
+            products = arithmetic.matmul(sums[None, :], basis)[0]
+            shares = products / norms / count
         coefficients = arithmetic.matmul(basis, shares[:, None])[:, 0]
         return np.array([*coefficients, total - (shares * products).sum(), total], dtype=object)
 

@@ -25,6 +25,14 @@ def _columns_of(points: Points, columns: Array) -> Points:
     return Points(points.values()[:, columns], points.bits[columns], points.in_floats)
 
 
+def _borrowed(cloud: Points) -> Points:
+    """A read-only view, which a measure does not copy; for a measure that ends with the call."""
+    if not isinstance(cloud.array, np.ndarray):
+        return cloud
+    view = np.broadcast_to(cloud.array, cloud.array.shape)
+    return Points(view, cloud.bits, cloud.in_floats, cloud.names)
+
+
 def _float_distances(kernel: CDKernel, at: Points, columns: Array, wanted: Array) -> Array:
     """The `wanted` distances as far as floats give them; NaN elsewhere."""
     assert isinstance(kernel.measure, Empirical)
@@ -48,6 +56,12 @@ def mahalanobis(points: Any, x: Any = None, precision: object = None) -> Any:
     cloud = as_cloud(points)
     at, single = (cloud, False) if x is None else cloud.locate(x)
     chosen = precision_for(precision, cloud, at)
+    if chosen == "float" and cloud.fits_floats and at.fits_floats:
+        cloud = _borrowed(cloud)
+        # Most clouds need no decision on the rank.
+        distances = float_distances(Empirical(cloud), at)
+        if not np.isnan(distances).any():
+            return one_or_all(distances, single)
     kernel = CDKernel(cloud, 1, chosen)
     distances = infinities(len(at), chosen)
     pending = np.ones(len(at), dtype=bool) if x is None else kernel.contains(at)
@@ -72,8 +86,10 @@ def mahalanobis(points: Any, x: Any = None, precision: object = None) -> Any:
         def roots(balls: Arithmetic) -> Array:
             return balls.normalizers(balls.array(squares))
 
-        exact = chosen == "exact"
-        distances[pending] = [*map(sympy.sqrt, squares)] if exact else deliver(chosen, roots)
+        if chosen == "exact":
+            distances[pending] = [*map(sympy.sqrt, track(squares, "roots"))]
+        else:
+            distances[pending] = deliver(chosen, roots)
     return one_or_all(distances, single)
 
 

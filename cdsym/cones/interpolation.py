@@ -20,6 +20,8 @@ from cdsym.arithmetic import (
 )
 from cdsym.arithmetic.floats import checked_columns
 from cdsym.christoffel import CDKernel
+from cdsym.christoffel.moment_route import MomentRoute
+from cdsym.christoffel.orthogonalization import solve_by_blocks
 from cdsym.cones import exact
 from cdsym.cones.basis import Orthonormal, well_spread
 from cdsym.cones.functionals import Average, Derivatives
@@ -27,7 +29,7 @@ from cdsym.cones.results import Minimum, compared
 from cdsym.cones.tolerance import Reading, are_consistent, is_noise
 from cdsym.errors import InputError, UndecidedError
 from cdsym.measures import Points
-from cdsym.polynomials import graded_exponents, to_expression
+from cdsym.polynomials import graded_exponents, positions, to_expression
 from cdsym.records import Evidence
 
 
@@ -176,20 +178,27 @@ class Interpolation:
             return "estimated"
         return "certified" if self.kernel.measure.is_elementary else "estimated"
 
-    def _on_basis(self, arithmetic: Arithmetic) -> tuple[Array, Array, Array]:
-        """The orthogonal basis, the kept conditions on it, and its squared norms."""
-        columns, norms = self.route.basis(arithmetic)
+    def _kept_rows(self, arithmetic: Arithmetic) -> Array:
         if self.absorbed is None:
-            rows = self.conditions.rows(self.exponents, arithmetic)
-        else:
-            rows = arithmetic.array(self._left(self.rows))
-        return columns, arithmetic.matmul(rows[self.kept], columns), norms
+            return self.conditions.rows(self.exponents, arithmetic)[self.kept]
+        return arithmetic.array(self._left(self.rows)[self.kept])
+
+    def _on_basis(self, arithmetic: Arithmetic) -> tuple[Array, Array, Array]:
+        """A basis (columns), the kept conditions on it, and their representers in it (columns)."""
+        route, rows = self.route, self._kept_rows(arithmetic)
+        if arithmetic is RATIONALS and isinstance(route, MomentRoute):
+            # One solve is far cheaper than the huge fractions of an orthogonal basis.
+            places, gram = positions(route.standard), route.table.matrix(arithmetic, route.standard)
+            monomials, rows = arithmetic.eye(len(self.exponents))[:, places], rows[:, places]
+            return monomials, rows, solve_by_blocks(gram, rows.T, arithmetic)
+        columns, norms = route.basis(arithmetic)
+        rows = arithmetic.matmul(rows, columns)
+        return columns, rows, (rows / norms).T
 
     def gram(self, arithmetic: Arithmetic) -> Array:
         """The kernel between the kept conditions."""
         if not self.points or self.absorbed is not None:
-            _, rows, norms = self._on_basis(arithmetic)
-            return arithmetic.matmul(rows, (rows / norms).T)
+            return arithmetic.matmul(*self._on_basis(arithmetic)[1:])
         left, right = self.route.factors(self.points.coordinates(arithmetic, self.kept), arithmetic)
         return arithmetic.matmul(left.T, right)
 
@@ -247,8 +256,7 @@ class Interpolation:
     def _coefficients(self, arithmetic: Arithmetic) -> Array:
         column = arithmetic.zeros(len(self.exponents), 1)
         if not self.field.is_zero(self._right).all():
-            columns, rows, norms = self._on_basis(arithmetic)
-            weighted = (rows / norms).T
+            columns, rows, weighted = self._on_basis(arithmetic)
             mix = arithmetic.solve(arithmetic.matmul(rows, weighted), arithmetic.array(self._right))
             column = arithmetic.matmul(columns, arithmetic.matmul(weighted, mix))
         if self.absorbed is not None and (used := self.field.echelon(self.absorbed)[0]):
@@ -270,7 +278,8 @@ class Interpolation:
             return 0.0
 
         def orthonormal_rows(balls: Arithmetic) -> Array:
-            _, rows, norms = self._on_basis(balls)
+            columns, norms = self.route.basis(balls)
+            rows = balls.matmul(self._kept_rows(balls), columns)
             return np.asarray(rows / balls.normalizers(norms))
 
         rows = deliver("float", orthonormal_rows, normwise=True)

@@ -241,3 +241,12 @@ def test_points_on_a_segment_enclose_nothing():
 def test_bad_input(call, message):
     with pytest.raises(cd.InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("slope", ["0", "1e-45", "1e-25", "1/3"])
+def test_bounds_in_digits_however_the_eigenvalues_cluster(slope):
+    tilted = cd.Interval().weighted(f"1 + ({slope})*x")
+    bounds = clouds.perturbation_bounds(cd.Interval(), tilted, 3, 40)
+    node = sympy.sqrt((3 + 2 * sympy.sqrt(sympy.Rational(6, 5))) / 7)
+    assert_agrees(bounds.upper, 1 + sympy.Rational(slope) * node, 40)
+    assert_agrees(bounds.lower, 1 - sympy.Rational(slope) * node, 40)

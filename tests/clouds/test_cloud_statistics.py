@@ -259,3 +259,12 @@ def test_the_local_density_needs_no_domain():
 def test_bad_input(call, message):
     with pytest.raises(cd.InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize(("kind", "shift"), [(np.float32, 1e4), (np.float64, 1e12)])
+def test_mahalanobis_takes_no_rounding_for_a_dimension(kind, shift):
+    t = np.random.default_rng(4).normal(size=2000)
+    cloud = (np.column_stack([t, t / 3]) + shift).astype(kind)
+    distances = clouds.mahalanobis(cloud)
+    assert (distances**2).mean() == pytest.approx(1)
+    assert cloud.flags.writeable
