@@ -159,6 +159,8 @@ def _answers(
         proved = positive.rigorous and (
             signed.rigorous or kernel.definiteness(1) >= Definiteness.POSITIVE
         )
+        # Off a line, the energy of spheres and densities comes from quadrature.
+        proved &= signed.rigorous or not signed.components or signed._domain.dim == 1
         third = (
             False,
             "certified" if proved else "estimated",

@@ -41,8 +41,17 @@ class LongFloats(Floats):
     def array(self, values: Any) -> Array:
         return each(self.number, values).astype(np.longdouble)
 
+    def zeros(self, *shape: int) -> Array:
+        return np.zeros(shape, dtype=np.longdouble)
+
 
 LONG_FLOATS = LongFloats()
+
+
+def has_long_floats(formula: Any) -> bool:
+    """Whether `formula` keeps their digits: SciPy's special functions stop at float64."""
+    elementary = sympy.exp, sympy.log, sympy.sin, sympy.cos, sympy.Abs, sympy.Max, sympy.Min
+    return all(isinstance(node, elementary) for node in formula.atoms(sympy.Function))
 
 
 class Expressions(Arithmetic):

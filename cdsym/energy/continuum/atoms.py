@@ -10,6 +10,7 @@ import numpy as np
 
 from cdsym.arithmetic import Array, Balls, Precision
 from cdsym.energy.continuum import newton, search
+from cdsym.energy.continuum.mirrors import Mirrored
 from cdsym.energy.continuum.models import MOST_ROUGH_ATOMS, is_analytic, least_potential, smoothness
 from cdsym.energy.continuum.regions import Cuboid, Region, Round
 from cdsym.energy.continuum.rings import Rings
@@ -17,7 +18,7 @@ from cdsym.energy.finite.active_set import finish
 from cdsym.energy.kernels.base import Kernel
 from cdsym.energy.numbers import FLOATS, dot, goal_bits, presented, relative_goal
 from cdsym.energy.results import Finding
-from cdsym.measures import Circle, Empirical, Mixture, Sphere
+from cdsym.measures import Circle, Empirical, Mixture, Signed, Sphere
 
 _MOST_REFINED, _MOST_BY_QUADRATURE = 400, 10
 
@@ -26,7 +27,7 @@ def grid_size(kernel: Kernel, region: Region) -> int:
     """Enough grid points to resolve the distance over which the kernel falls."""
     steps = np.linspace(0, region.size, 2000)[:, None] * np.eye(region.dim)[0]
     line = region.grid(2000)[:1] + steps
-    own = kernel.kernel if isinstance(kernel, Rings) else kernel
+    own = kernel.kernel if isinstance(kernel, Rings | Mirrored) else kernel
     line = region.project(line) if isinstance(region, Cuboid) else line
     values, widths = own.values(line[:1], line, FLOATS)[0], 4.0
     if np.isfinite(values).all():
@@ -68,7 +69,9 @@ def refined(
 def most_atoms(kernel: Kernel, region: Region) -> int:
     """The number of atoms past which the search gives way to a density."""
     if isinstance(kernel, Rings):
-        return 50
+        return 100 if kernel.is_closed else 50
+    if isinstance(kernel, Mirrored):
+        return 120
     return 900 if region.dim == 1 and smoothness(kernel, 1) == math.inf else 300
 
 
@@ -177,9 +180,10 @@ def with_measure(
     with Balls(goal_bits(relative_goal(precision)) + 128) as balls:
         points = presented(balls.array(found.points[order]) + balls.array(shift), precision)
     weights = presented(found.weights[order], precision)
+    signed = weights.astype(float).min() < 0
     if ball is None:
         found.points, found.weights = points, weights
-        found.measure = Empirical(points.tolist(), weights.tolist())
+        found.measure = (Signed if signed else Empirical)(points.tolist(), weights.tolist())
         return found
     center, terms = ball.center.tolist(), []
     for radius, weight in zip(points[:, 0].tolist(), weights.tolist(), strict=True):
@@ -188,7 +192,8 @@ def with_measure(
             Circle(center, radius) if ball.dim == 2 else Sphere(ball.dim, center, radius)
         )
         terms.append((weight, shell))
-    found.measure, found.method = Mixture(terms), found.method.replace("atoms", "spheres")
+    found.measure = Signed(terms) if signed else Mixture(terms)
+    found.method = found.method.replace("atoms", "spheres")
     found.components = [
         {"kind": "sphere", "radius": part.radius, "mass": weight}
         for weight, part in terms

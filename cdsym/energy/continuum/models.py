@@ -9,6 +9,7 @@ import numpy as np
 
 from cdsym.arithmetic import Array, Balls
 from cdsym.energy.continuum.bounds import Cell, along_axes, lower_bound
+from cdsym.energy.continuum.mirrors import Mirrored
 from cdsym.energy.continuum.regions import Cuboid
 from cdsym.energy.continuum.rings import Rings
 from cdsym.energy.continuum.series import has_series, roughness, taylor
@@ -48,7 +49,7 @@ def least_potential(
 
 def is_analytic(kernel: Kernel) -> bool:
     """Whether the formula has no kink, at the distance 0 or elsewhere."""
-    own = kernel.kernel if isinstance(kernel, Rings | Reduced) else kernel
+    own = kernel.kernel if isinstance(kernel, Rings | Mirrored | Reduced) else kernel
     if not isinstance(own, Formula) or analysis.switches(own.formula):
         return False
     return roughness(own.along_axes(own.dim or 1)[0]) == math.inf or not own.formula.has(T)
@@ -101,6 +102,7 @@ def _profiles(kernel: Kernel, dim: int) -> list[Any]:
     """ψ along each axis, for a stationary kernel whose values are rigorous."""
     if isinstance(kernel, Rings):
         return [kernel.kernel.formula] if kernel.is_rigorous else []
+    kernel = kernel.kernel if isinstance(kernel, Mirrored) else kernel
     usable = kernel.is_stationary and dim <= 2
     return kernel.along_axes(dim) if isinstance(kernel, Formula) and usable else []
 
@@ -147,6 +149,7 @@ def _by_interpolation(
     # A kernel with few derivatives gets small cells only where the potential is low.
     count = divisions(order) if order > 6 else 4
     cost = _COST_OF_INTEGRAL if getattr(kernel, "proof_bits", 0) else 1
+    cost *= 4 if isinstance(kernel, Mirrored) else 1
     budget = _MOST_VALUES // (cost * order**dim * len(atoms) + 200)
     if count**dim > budget:
         return None

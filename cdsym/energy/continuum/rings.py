@@ -32,6 +32,11 @@ class Rings(Kernel):
         self.kernel, self.space = kernel, space
         self._terms = [_closed_mean(term, space) for term in sympy.Add.make_args(kernel.formula)]
         self.is_closed = all(self._terms)
+        # The mean of 1/(b + a t²) over circles is a root, which floats can take too.
+        rests = (term.as_independent(T)[1] for term in sympy.Add.make_args(kernel.formula))
+        self._by_roots = space == 2 and all(
+            rest.as_base_exp()[1] == -1 and rest.is_Pow for rest in rests
+        )
         provable = not kernel.is_singular and enclosures.is_meromorphic(kernel.formula)
         self.proof_bits = proof_bits if provable and not self.is_closed else 0
         self.is_rigorous = self.is_closed or bool(self.proof_bits)
@@ -55,7 +60,7 @@ class Rings(Kernel):
 
     def values(self, x: Array, y: Array, arithmetic: Arithmetic) -> Array:
         r, rho = x[:, :1], y[:, 0]
-        if self.is_closed and isinstance(arithmetic, Balls):
+        if self.is_closed and (self._by_roots or isinstance(arithmetic, Balls)):
             means = (
                 term(r * r + rho * rho, 2 * r * rho, arithmetic) for term in self._terms if term
             )
@@ -88,7 +93,7 @@ class Rings(Kernel):
             return np.asarray(np.frompyfunc(mean, 2, 1)(r, rho))
 
 
-def _closed_mean(term: Any, space: int) -> Callable[[Array, Array, Balls], Any] | None:
+def _closed_mean(term: Any, space: int) -> Callable[[Array, Array, Arithmetic], Any] | None:
     """The mean of c·exp(a t²) or c·(b + a t²)^p, where t² = A − B cos θ, as a function of A, B."""
     factor, rest = term.as_independent(T, as_Add=False)
     base, power = rest.as_base_exp()
@@ -99,13 +104,13 @@ def _closed_mean(term: Any, space: int) -> Callable[[Array, Array, Balls], Any] 
     if not slope.is_number or (base != sympy.E and (power.has(T) or not shift.is_positive)):
         return None
 
-    def mean(total: Array, cross: Array, balls: Balls) -> Any:
-        c, b, a, half = balls.array([factor, shift, slope, sympy.Rational(space, 2)])
+    def mean(total: Array, cross: Array, numbers: Arithmetic) -> Any:
+        c, b, a, half = numbers.array([factor, shift, slope, sympy.Rational(space, 2)])
         middle, swing = b + a * total, a * cross
         if base == sympy.E:
             bessel = np.frompyfunc(lambda z: z.hypgeom_0f1(half), 1, 1)
             return c * np.exp(middle) * bessel(swing * swing / 4)
-        p = balls.number(power)
+        p = numbers.number(power)
         if space == 2 and power == -1:
             return c / np.sqrt((middle - swing) * (middle + swing))
         gauss = np.frompyfunc(lambda z: z.hypgeom_2f1(-p / 2, (1 - p) / 2, half), 1, 1)

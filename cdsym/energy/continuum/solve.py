@@ -12,8 +12,18 @@ import sympy
 from cdsym import convex
 from cdsym.arithmetic import Balls, Precision
 from cdsym.energy import sizes
-from cdsym.energy.continuum import atoms, cells, densities, lattice, search, symbolic
-from cdsym.energy.continuum.models import is_analytic
+from cdsym.energy.continuum import (
+    atoms,
+    cells,
+    densities,
+    graded,
+    lattice,
+    mirrors,
+    plane,
+    search,
+    symbolic,
+)
+from cdsym.energy.continuum.models import is_analytic, smoothness
 from cdsym.energy.continuum.regions import Cuboid, Region, Round, as_region
 from cdsym.energy.continuum.rings import Rings
 from cdsym.energy.continuum.series import roughness
@@ -31,6 +41,9 @@ from cdsym.energy.results import Finding
 from cdsym.errors import InputError, UndecidedError
 from cdsym.limits import check_size
 from cdsym.measures import Empirical, Measure, Product, as_points
+
+# No lattice in the plane gives a narrower interval.
+_LATTICE_WIDTH = Fraction(1, 10**7)
 
 
 def solve(
@@ -59,7 +72,11 @@ def solve(
     if not has_symbols:
         _test_convexity(kernel, sampled)
     found = _best(kernel, region, signed, precision, goal)
-    found.rigorous &= bool(kernel.definiteness(region.dim))
+    branch = _branch_within_reach(kernel, region) if isinstance(kernel, Formula) else None
+    found.rigorous &= bool(
+        kernel.definiteness(region.dim)
+        or (branch and analysis.definiteness(branch.formula, region.dim))
+    )
     check = None
     if cross_check or solver == "cvxpy":
         grid = Candidates(kernel, as_points(sampled.grid(300))[0])
@@ -74,6 +91,10 @@ def _is_radial(kernel: Kernel) -> TypeGuard[Formula]:
     return isinstance(kernel, Formula) and kernel.is_radial
 
 
+def _is_smooth_in_plane(kernel: Kernel, region: Region) -> TypeGuard[Formula]:
+    return region.dim == 2 and _is_radial(kernel) and smoothness(kernel, 2) > 2
+
+
 def _test_convexity(kernel: Kernel, region: Region) -> None:
     """Look for a witness on a grid. Off its domain a kernel raises."""
     if kernel.is_singular:
@@ -85,6 +106,15 @@ def _test_convexity(kernel: Kernel, region: Region) -> None:
     grid = region.grid(400)
     kernel.values(grid[:1], grid, FLOATS)
     require_convex(Candidates(kernel, as_points(grid)[0]))
+    if not _is_radial(kernel) or kernel.definiteness(region.dim) or region.own_dim == 1:
+        return
+    # That grid may be too coarse to see the kernel, so shrink it towards one of its points.
+    knots = [float(sympy.log(knot, 2)) for knot in analysis.knots(kernel.formula)]
+    finest = min([analysis.finest_scale(kernel.formula), *knots])
+    width = 2 ** min(finest + 3 - math.log2(region.size), 0)
+    for share in (width, width / 2) if 1e-8 < width < 1 else ():
+        patch = region.project(grid[0] + share * (region.grid(800) - grid[0]))
+        require_convex(Candidates(kernel, as_points(patch)[0]))
 
 
 def _best(
@@ -107,8 +137,9 @@ def _best(
             "found no closed form for this optimum; ask for digits, such as precision=30"
         )
     findings = []
-    # On a line there is nearly always a proof, and it is worth more than a narrower guess.
-    provable = region.dim == 1 and not signed and isinstance(kernel, Formula)
+    # Where there is nearly always a proof, it is worth more than a narrower guess.
+    provable = not signed and isinstance(kernel, Formula)
+    provable &= region.dim == 1 or _is_smooth_in_plane(kernel, region)
     for finding in (_signed_routes if signed else _routes)(kernel, region, precision, goal):
         if finding.is_within(goal) and (finding.rigorous or not provable):
             return finding
@@ -228,7 +259,16 @@ def _routes(
     if rough_at in (1, 3):
         count = atoms.grid_size(kernel, region.at_origin())
         yield from densities.solve(kernel, region, int(rough_at), False, count, precision, goal)
-    yield from _atom_routes(kernel, region, precision, goal)
+    proved = False
+    for finding in _atom_routes(kernel, region, precision, goal):
+        proved |= finding.rigorous and finding.is_within(_LATTICE_WIDTH)
+        yield finding
+    if _is_smooth_in_plane(kernel, region):
+        if proved:
+            return
+        if found := plane.on_rectangle(kernel, region):
+            yield atoms.with_measure(found, precision)
+            return
     if region.dim == 1 and not kernel.is_singular and (found := lattice.solve(kernel, region)):
         yield atoms.with_measure(found, precision)
     if rough_at is None and (found := cells.solve(kernel, region, False)):
@@ -239,7 +279,7 @@ def _atom_routes(
     kernel: Kernel, region: Region, precision: Precision, goal: Fraction
 ) -> Iterator[Finding]:
     """Atoms or, for a radial kernel on a ball, spheres."""
-    ball, shift = None, 0 * region.low
+    ball, shift, own = None, 0 * region.low, kernel
     if _is_radial(kernel) and isinstance(region, Round):
         if kernel.is_singular and analysis.blow_up(kernel.formula) > region.dim - 2:
             return
@@ -249,14 +289,25 @@ def _atom_routes(
         kernel, region = Rings(kernel, ball.dim), Cuboid([least], [ball.radius])
     elif kernel.is_singular:
         return
+    elif _is_radial(kernel) and region.dim == 2:
+        half = (region.high - region.low) / 2
+        kernel, region, shift = mirrors.Mirrored(kernel), Cuboid(0 * half, half), region.low + half
     elif kernel.is_stationary:
         moved = region.at_origin()
         region, shift = moved, region.low - moved.low
     count, most = atoms.grid_size(kernel, region), atoms.most_atoms(kernel, region)
     rough = search.exchange(kernel, region, count, most)
-    for found in atoms.refined(kernel, region, rough, goal):
-        yield atoms.with_measure(found, precision, shift, ball)
-    yield atoms.with_measure(atoms.unrefined(kernel, region, rough, goal), precision, shift, ball)
+
+    def finished(found: Finding) -> Finding:
+        if isinstance(kernel, mirrors.Mirrored):
+            found = mirrors.unfolded(found, goal_bits(relative_goal(precision)) + 128)
+        return atoms.with_measure(found, precision, shift, ball)
+
+    yield from map(finished, atoms.refined(kernel, region, rough, goal))
+    found = atoms.unrefined(kernel, region, rough, goal)
+    if ball and not found.rigorous and _is_smooth_in_plane(own, ball):
+        found = plane.on_disk(own, ball, rough) or found
+    yield finished(found)
 
 
 def _signed_routes(
@@ -266,6 +317,21 @@ def _signed_routes(
     if rough_at and rough_at < 13 and _is_radial(kernel) and isinstance(region, Cuboid):
         yield from densities.solve(kernel, region, int(rough_at), True, 0, precision, goal)
     found = None
+    if _is_radial(kernel) and kernel.definiteness(region.dim) and region.dim > 1:
+        powers = set(analysis.power_terms(kernel.formula) or ()) - {0}
+        if (
+            kernel.is_singular
+            and len(powers) == 1
+            and analysis.blow_up(kernel.formula) >= region.dim - 2
+        ):
+            # By Frostman's maximum principle, the best probability measure has a level potential.
+            yield from _routes(kernel, region, precision, goal)
+            return
+        folds = region.dim == 2 or isinstance(region, Round)
+        plain = not (kernel.is_singular or is_analytic(kernel) or analysis.switches(kernel.formula))
+        if folds and plain and (found := graded.solve(kernel, region, precision)):
+            yield found
+            return
     if not kernel.is_singular:
         count = 60 if is_analytic(kernel) or not isinstance(kernel, Formula) else 500
         grid = Candidates(kernel, as_points(region.grid(count))[0])

@@ -1,7 +1,7 @@
 """`design`: the best of several searches, with a lower bound."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,14 @@ from cdsym.energy import sizes
 from cdsym.energy.continuum.regions import Region, as_region
 from cdsym.energy.designs import search
 from cdsym.energy.designs.criterion import Criterion
+from cdsym.energy.designs.surrogate import Interpolated
 from cdsym.energy.estimators import as_function, blue, olse
 from cdsym.energy.finite.candidates import Candidates
 from cdsym.energy.finite.convexity import require_convex
 from cdsym.energy.kernels.analysis import T
 from cdsym.energy.kernels.base import Kernel, as_kernel
 from cdsym.energy.kernels.formula import Formula
+from cdsym.energy.kernels.reduced import Reduced
 from cdsym.energy.limits_of_blue import parzen_limit
 from cdsym.energy.minimize import minimum_energy
 from cdsym.energy.numbers import goal_bits, present, presented, relative_goal
@@ -95,11 +97,13 @@ def design(
         kernel, estimator == "blue", as_function(1 if f is None else f, names), symbols(names)
     )
     moving = region if method == "gradient" else None
-    indices, points = _search(
-        criterion, cloud.floats, size, method, moving, whole_number(starts, "starts", 1), seed
-    )
-    converged = True
-    if moving and (chosen != "float" or points.size <= 60):
+    starts, quick = whole_number(starts, "starts", 1), _interpolated(kernel, moving)
+    searched = replace(criterion, kernel=quick or kernel)
+    indices, points = _search(searched, cloud.floats, size, method, moving, starts, seed)
+    if moving and quick and not quick.is_close:
+        points = search.descend(criterion, moving, points)[1]
+    converged, cheap = True, points.size <= 60 and (kernel.is_rigorous or cloud.dim == 1)
+    if moving and (chosen != "float" or cheap):
         points, converged = search.polish(criterion, moving, points, relative_goal(chosen))
     order = np.lexsort(points.astype(float).T[::-1])
     exact = (presented(points, chosen) if region else cloud.values(indices))[order]
@@ -115,6 +119,12 @@ def design(
     last = method if region or method == "greedy" else "exchange"
     evidence: Evidence = "estimated" if converged else "undetermined"
     return Design(shown, weights, variance, pairs, lower, estimator, last, evidence, chosen)
+
+
+def _interpolated(kernel: Kernel, region: Region | None) -> Interpolated | None:
+    if not isinstance(kernel, Reduced) or kernel.is_rigorous:
+        return None
+    return Interpolated(kernel, region) if region and region.dim == region.own_dim == 2 else None
 
 
 def _search(

@@ -1,5 +1,6 @@
 """min wᵀKw over probability vectors, in floats, touching only the rows of K that matter."""
 
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
@@ -114,7 +115,7 @@ def _solve_pool(
 ) -> Solution:
     rows, working, best = _Rows(entries, count), start, None
     most, failures, stalls = count, 0, 0
-    while stalls < 3:
+    for _ in track(itertools.count(), "working sets") if count > _LARGE else itertools.count():
         exact = failures > 2 or len(working) <= _SMALL
         weights = _solve_dense(rows.gram(working), exact)
         support, weights = working[weights > 0], weights[weights > 0]
@@ -125,11 +126,15 @@ def _solve_pool(
         else:
             # Dropping greedily lost more than the new points gained, so add fewer.
             most, failures = (len(working) - len(best.support)) // 4 + 1, failures + 1
-        if not len(violators := best.violators()):
+        if stalls == 3 or not len(violators := best.violators()):
             break
         # Where most of the working set stays, the support is large, and it pays to grow fast.
         size = len(best.support) * (3 if len(best.support) > 0.75 * len(working) else 1)
         working = np.concatenate([best.support, _pick(violators, min(max(48, size), most), random)])
+        if failures > 2 and len(best.support) > _LARGE:
+            # Each round is dear now, so the points that almost violate come along.
+            lowest = np.argsort(best.potentials)[: int(1.35 * len(best.support))]
+            working = np.union1d(working, lowest)
     assert best is not None
     return best
 

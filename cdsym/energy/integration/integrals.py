@@ -1,5 +1,6 @@
 """Iterated integrals whose limits and kinks depend on the outer variables."""
 
+import contextlib
 import itertools
 import math
 from collections.abc import Iterator
@@ -13,15 +14,22 @@ import sympy
 
 from cdsym.arithmetic import Arithmetic, Array, Balls, Floats, each
 from cdsym.arithmetic.formulas import evaluate
+from cdsym.energy.integration.blocks import as_balls
 from cdsym.energy.kernels.analysis import on_branch
-from cdsym.energy.numbers import FLOATS, holds
+from cdsym.energy.numbers import FLOATS, has_long_floats, holds
 from cdsym.errors import UndecidedError
 from cdsym.measures.quadrature import gauss_legendre, steps_to_reach, tanh_sinh
+from cdsym.progress import track
 
 # Infinity for a normal law, in standard deviations: as many as the accuracy needs.
 FAR = sympy.Symbol("far away", positive=True)
 _CHUNK = 1 << 16
 _MOST_FLOAT_NODES, _MOST_BALL_NODES = 6e7, 3e6
+_LONG_BITS = min(int(np.finfo(np.longdouble).nmant) - 7, 56)
+
+
+class _TooSlow(Exception):
+    """The rules converge, but so slowly that no arithmetic can afford enough nodes."""
 
 
 class Axis(NamedTuple):
@@ -68,17 +76,25 @@ class Integral:
             )
         return sympy.expand(value) if self.axes else value
 
-    def numerically(self, given: dict[Any, Array], balls: Balls, quick: bool) -> Array:
+    def numerically(self, given: dict[Any, Array], balls: Balls, floats: Floats | None) -> Array:
         """Balls whose radii are the estimated errors, one for each row of the arrays `given`."""
         count = max(map(len, given.values()), default=1)
         if not self.axes:
             with Balls(balls.bits + self.offset) as wide:
                 known = {symbol: wide.array(values) for symbol, values in given.items()}
                 return np.asarray(wide.zeros(count) + evaluate(self.integrand, known, wide))
-        bits = 38 if quick else balls.bits - 24
-        for floats in (FLOATS, None) if quick and self.offset < 10 else (None,):
-            if result := self._converged(given, count, floats, bits):
-                return balls.widened(balls.array(result[0]), balls.array(result[1]))
+        bits = 38 if floats is FLOATS else _LONG_BITS if floats else balls.bits - 24
+        formulas = sympy.Tuple(self.integrand, *self.axes)
+        usable = floats is FLOATS or (floats and has_long_floats(formulas))
+        with contextlib.suppress(_TooSlow):
+            if (
+                usable
+                and self.offset < 10
+                and (found := self._converged(given, count, floats, bits))
+            ):
+                return balls.widened(*(as_balls(part, balls) for part in found))
+            if found := self._converged(given, count, None, bits):
+                return balls.widened(*found)
         raise UndecidedError(
             f"the quadrature in {len(self.axes)} variables did not reach the precision asked for, "
             "or the integral diverges; ask for fewer digits, or replace a density by a sample"
@@ -100,9 +116,15 @@ class Integral:
             families = [_tanh_sinh_rules(min(reach, 400) if floats else reach, first, arithmetic)]
             if self.margin >= 1 and self.sharpness < 6:
                 families.insert(0, _gauss_rules(bits, len(self.axes), arithmetic))
+            slow = 0
             for rules in families:
-                if result := self._refined(rules, known, arithmetic, tolerance):
-                    return result
+                try:
+                    if result := self._refined(rules, known, arithmetic, tolerance):
+                        return result
+                except _TooSlow:
+                    slow += 1
+        if slow == len(families):
+            raise _TooSlow
         return None
 
     def _refined(
@@ -110,11 +132,17 @@ class Integral:
     ) -> tuple[Array, Array] | None:
         in_floats = isinstance(arithmetic, Floats)
         pieces = math.prod(1 + min(len(axis.cuts), 1) for axis in self.axes)
-        previous = None
+        most = _MOST_FLOAT_NODES if in_floats else _MOST_BALL_NODES
+        floor = (
+            max(tolerance / 4096, 4 * np.finfo(known[FAR].dtype).eps)
+            if in_floats
+            else tolerance / 4096
+        )
+        previous, changes = None, [math.inf]
         for step, rule in enumerate(rules):
             nodes = pieces * len(rule.weights) ** len(self.axes)
-            if nodes > (_MOST_FLOAT_NODES if in_floats else _MOST_BALL_NODES):
-                return None
+            if nodes > most:
+                break
             # Infinity recedes, so that the change between two rules includes the tails.
             farther = known | {FAR: known[FAR] * (1 + step**2 / 16)}
             values, sizes = _apply(self.integrand, self.axes, farther, rule, arithmetic)
@@ -123,8 +151,12 @@ class Integral:
             if previous is not None:
                 errors = abs(values - previous)
                 if holds(errors <= tolerance * sizes.max()).all():
-                    return values, errors + sizes * (tolerance / 4096)
+                    return values, errors + sizes * floor
+                changes.append(float(errors.max() / sizes.max()))
             previous = values
+        # Rounding errors, which balls can cure, would not shrink from rule to rule.
+        if all(b < a / 2 for a, b in itertools.pairwise(changes[-3:])) and nodes > most / 8:
+            raise _TooSlow
         return None
 
 
@@ -154,14 +186,14 @@ def _gauss_rules(bits: int, variables: int, arithmetic: Arithmetic) -> Iterator[
     for factor in factors:
         count = int(factor * (4 + bits // 3))
         in_floats = isinstance(arithmetic, Floats)
-        nodes, weights = _float_gauss(count) if in_floats else gauss_legendre(count)
+        nodes, weights = _float_gauss(count, arithmetic) if in_floats else gauss_legendre(count)
         yield Rule((nodes + 1) / 2, weights / 2)
 
 
 @cache
-def _float_gauss(count: int) -> tuple[Array, Array]:
+def _float_gauss(count: int, floats: Floats) -> tuple[Array, Array]:
     nodes, weights = gauss_legendre(count)
-    return nodes.astype(float), weights.astype(float)
+    return floats.array(nodes), floats.array(weights)
 
 
 def _tanh_sinh_rules(reach: float, first: int, arithmetic: Arithmetic) -> Iterator[Rule]:
@@ -188,7 +220,8 @@ def _apply(
     symbol, low, high, cuts = axes[0]
     step = max(1, _CHUNK // (len(rule.weights) * (len(cuts) + 1)))
     if count > step:
-        chunks = ({s: v[i : i + step] for s, v in known.items()} for i in range(0, count, step))
+        starts = track(range(0, count, step), "quadrature")
+        chunks = ({s: v[i : i + step] for s, v in known.items()} for i in starts)
         return np.hstack([_apply(integrand, axes, chunk, rule, numbers) for chunk in chunks])
     first, last = column(low), column(high)
     inside = [np.minimum(np.maximum(column(cut), first), last) for cut in cuts]

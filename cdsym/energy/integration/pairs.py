@@ -30,7 +30,7 @@ from cdsym.energy.kernels import analysis
 from cdsym.energy.kernels.base import Combined, Kernel
 from cdsym.energy.kernels.formula import Formula
 from cdsym.energy.kernels.reduced import Reduced
-from cdsym.energy.numbers import EXPRESSIONS, FLOATS, dot
+from cdsym.energy.numbers import EXPRESSIONS, FLOATS, dot, has_long_floats
 from cdsym.errors import UndecidedError
 from cdsym.limits import check_size
 from cdsym.measures import Empirical
@@ -56,7 +56,7 @@ class Effort:
 
     def integrate(self, integral: Integral, given: dict[Any, Array]) -> Array:
         if isinstance(self.arithmetic, Balls):
-            return integral.numerically(given, self.arithmetic, self.floats is FLOATS)
+            return integral.numerically(given, self.arithmetic, self.floats)
         cases = zip(*map(self.arithmetic.array, given.values()), strict=True) if given else [()]
         values = [integral.exactly(dict(zip(given, case, strict=True))) for case in cases]
         return np.array(values, dtype=object)
@@ -213,14 +213,6 @@ def _centered(parts: Parts, reducer: Parts, effort: Effort) -> Parts:
     return [*parts, *((-mass * effort.arithmetic.number(c), part) for c, part in reducer)]
 
 
-def _has_long_floats(kernel: Kernel) -> bool:
-    """SciPy's special functions stop at float64."""
-    elementary = sympy.exp, sympy.log, sympy.sin, sympy.cos, sympy.Abs, sympy.Max, sympy.Min
-    return isinstance(kernel, Formula) and all(
-        isinstance(node, elementary) for node in kernel.formula.atoms(sympy.Function)
-    )
-
-
 def _part_pairing(kernel: Kernel, left: Part, right: Part, effort: Effort) -> Any:
     if isinstance(right, Empirical) and isinstance(left, Chart):
         left, right = right, left
@@ -232,7 +224,9 @@ def _part_pairing(kernel: Kernel, left: Part, right: Part, effort: Effort) -> An
         raise Infinite
     cloud = left.cloud
     if isinstance(right, Empirical) and effort.floats:
-        usable = effort.floats is FLOATS or _has_long_floats(kernel)
+        usable = effort.floats is FLOATS or (
+            isinstance(kernel, Formula) and has_long_floats(kernel.formula)
+        )
         if usable and len(cloud) * len(right.cloud) > FEW_PAIRS:
             return _float_pairing(kernel, left, right, effort)
     x = cloud.array if cloud.table is None else cloud.values()

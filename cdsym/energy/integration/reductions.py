@@ -30,6 +30,7 @@ def round_power_energy(terms: dict[Any, Any], exponent: Any, radius: Any, dim: i
         * (gamma(2 * nu + 1 + p) / gamma(2 * nu + 1 + p / 2))
     )
     means = {key: mean.diff(p).subs(p, 0) if key == "log" else mean.subs(p, key) for key in terms}
+    means[0] = sympy.S.One
     return sympy.expand(sum(factor * means[key] for key, factor in terms.items()))
 
 

@@ -43,7 +43,7 @@ class Reduced(Kernel):
 
     def values(self, x: Array, y: Array, arithmetic: Arithmetic) -> Array:
         if isinstance(arithmetic, Floats):
-            left, right = (_float_half(self, a.astype(float).tobytes()) for a in (x, y))
+            left, right = float_half(self, x), float_half(self, y)
         else:
             left = self.half(x, arithmetic)
             right = left if y is x else self.half(y, arithmetic)
@@ -64,6 +64,11 @@ class Reduced(Kernel):
 
     def __repr__(self) -> str:
         return f"{self.kernel}.reduced({self.measure})"
+
+
+def float_half(kernel: Reduced, x: Array) -> Array:
+    """`kernel.half` in floats."""
+    return _float_half(kernel, x.astype(float).tobytes())
 
 
 @lru_cache(maxsize=4)
