@@ -11,7 +11,8 @@ from cdsym.energy.integration.parts import Chart, split
 from cdsym.energy.kernels.base import Gram, Kernel
 from cdsym.energy.numbers import FLOATS
 from cdsym.errors import InputError
-from cdsym.measures import Empirical, Measure
+from cdsym.measures import Empirical, Jacobi, Measure, Product, Signed
+from cdsym.measures.constructions import Combination
 from cdsym.plotting import potentials
 
 if TYPE_CHECKING:
@@ -54,6 +55,8 @@ def _potential(kernel: Kernel, measure: Measure, points: Array, result: "Minimum
     """A picture needs few digits, so a sample stands in for a density that is dear to integrate."""
     if {part["kind"] for part in result.components or ()} == {"sphere"}:
         return np.asarray(kernel.potential(_on_circles(result), points, "float"))
+    if result.method == "graded cells" and not measure.certainly_positive:
+        return np.asarray(kernel.potential(Signed(*_on_nodes(measure)), points, "float"))
     dear = result.components and (measure.dim > 1 or result.method == "graded cells")
     if not (dear and measure.certainly_positive):
         return np.asarray(kernel.potential(measure, points, "float"))
@@ -67,7 +70,23 @@ def _on_circles(result: "MinimumEnergy", count: int = 360) -> Measure:
     radii, masses = np.array([*rings, (0, sum(result.weights))], dtype=float).T
     offsets = radii[:, None, None] * np.column_stack([np.cos(angles), np.sin(angles)])
     center = FLOATS.array(region.low + region.high) / 2
-    return Empirical(center + offsets.reshape(-1, 2), np.repeat(masses, count))
+    return Signed(center + offsets.reshape(-1, 2), np.repeat(masses / count, count))
+
+
+def _on_nodes(measure: Measure) -> tuple[Array, Array]:
+    """Points and weights for a measure on cells, with two Gauss nodes for each interval."""
+    if isinstance(measure, Empirical):
+        return measure.cloud.floats, measure.weights(FLOATS)
+    if isinstance(measure, Jacobi):
+        a, b = FLOATS.array([measure.a, measure.b])
+        return (a + b) / 2 + (b - a) / 12**0.5 * np.array([[-1], [1]]), np.full(2, 0.5)
+    if isinstance(measure, Product):
+        (x, v), (y, w) = map(_on_nodes, measure.components)
+        return np.dstack(np.meshgrid(x, y, indexing="ij")).reshape(-1, 2), np.outer(v, w).ravel()
+    assert isinstance(measure, Combination)
+    terms = [(float(c), *_on_nodes(term)) for c, term in measure.terms]
+    weights = np.concatenate([c * w for c, _, w in terms])
+    return np.vstack([x for _, x, _ in terms]), weights / weights.sum()
 
 
 def _density(measure: Measure, x: Array) -> Array:

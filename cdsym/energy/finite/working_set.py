@@ -131,10 +131,6 @@ def _solve_pool(
         # Where most of the working set stays, the support is large, and it pays to grow fast.
         size = len(best.support) * (3 if len(best.support) > 0.75 * len(working) else 1)
         working = np.concatenate([best.support, _pick(violators, min(max(48, size), most), random)])
-        if failures > 2 and len(best.support) > _LARGE:
-            # Each round is dear now, so the points that almost violate come along.
-            lowest = np.argsort(best.potentials)[: int(1.35 * len(best.support))]
-            working = np.union1d(working, lowest)
     assert best is not None
     return best
 

@@ -128,7 +128,7 @@ def mass_of(parts: Parts, arithmetic: Arithmetic) -> Any:
 
     def value(integral: Integral) -> Any:
         if isinstance(arithmetic, Balls):
-            return integral.numerically({}, arithmetic, quick=False)[0]
+            return integral.numerically({}, arithmetic, None)[0]
         return integral.exactly({})
 
     total = arithmetic.number(0)
