@@ -26,6 +26,7 @@ from cdsym.asymptotics.plane import (
     check_circle_degree,
     planar_measure,
 )
+from cdsym.asymptotics.roots import exact_root
 from cdsym.asymptotics.sizes import MAX_COMPLEX_DEGREE
 from cdsym.errors import InputError
 from cdsym.limits import whole_number
@@ -73,9 +74,8 @@ def _exact_hessenberg(measure: Measure, n: int) -> Array:
     matrix, norms = overlaps(complex_gram(measure, n, n + 1, field), field)
     values = (matrix / norms[:, None]).map(field.to_sympy)
     entries = np.asarray(values.real + sympy.I * values.imag)
-    # SymPy tries to factor each number under a root, which costs more than all the rest.
     for j, k in track(np.argwhere(entries != 0), "roots"):
-        entries[j, k] *= sympy.sqrt(field.to_sympy(norms[[j]] / norms[k]).item())
+        entries[j, k] = exact_root(field.to_sympy(norms[[j]] / norms[k]).item(), entries[j, k])
     return entries
 
 

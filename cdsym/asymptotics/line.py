@@ -34,6 +34,7 @@ from cdsym.asymptotics.coefficients import (
     uses_quadrature,
 )
 from cdsym.asymptotics.large_degree import ISOLATED_FROM, TooCostly, isolated_diagonal
+from cdsym.asymptotics.roots import exact_root
 from cdsym.asymptotics.sequences import precision_for
 from cdsym.asymptotics.sizes import MAX_RECURRENCE_DEGREE
 from cdsym.christoffel import CDKernel
@@ -108,14 +109,12 @@ def recurrence(mu: Any, degree: int, precision: object = None) -> Recurrence:
         return np.hstack([shifts, positive]), np.hstack([abs(shifts) + roots, positive])
 
     if chosen == "exact":
-        import sympy
-
         values = deliver(
             chosen,
             lambda field: np.hstack(line_coefficients(measure, 2 * n, field)),
             lambda: measure.constants(2 * n),
         )
-        values = np.hstack([values, [*map(sympy.sqrt, track(values[n + 1 :], "roots"))]])
+        values = np.hstack([values, [*map(exact_root, track(values[n + 1 :], "roots"))]])
     elif chosen == "float" and (found := _float_recurrence(measure, n)) is not None:
         values, evidence = found, "estimated"
     else:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from cdsym.arithmetic import Arithmetic, Array, Precision, as_vector, deliver
+from cdsym.asymptotics.roots import exact_root
 from cdsym.christoffel import CDKernel
 from cdsym.clouds.bases import standard_exponents
 from cdsym.clouds.inputs import as_cloud
@@ -74,8 +75,6 @@ def mahalanobis(points: Any, x: Any = None, precision: object = None) -> Any:
         distances[pending] = _float_distances(kernel, at, columns, pending)
         pending = np.isnan(distances)
     if pending.any():
-        import sympy
-
         # Near the mean p_1 − 1 cancels, perhaps to zero, so it is taken exactly.
         rest = at.take(pending)
         if chosen != "exact":
@@ -87,7 +86,7 @@ def mahalanobis(points: Any, x: Any = None, precision: object = None) -> Any:
             return balls.normalizers(balls.array(squares))
 
         if chosen == "exact":
-            distances[pending] = [*map(sympy.sqrt, track(squares, "roots"))]
+            distances[pending] = [*map(exact_root, track(squares, "roots"))]
         else:
             distances[pending] = deliver(chosen, roots)
     return one_or_all(distances, single)

@@ -130,3 +130,17 @@ def test_the_green_function_of_two_intervals_is_that_of_their_square(gap):
         images = [(2 * mpmath.mpc(z) ** 2 - 1 - low) / (1 - low) for z in points]
         expected = [mpmath.acosh(u).real / 2 for u in images]
         assert close(green_function(domain, points, 30), expected, 29)
+
+
+def test_exact_roots_of_long_squares():
+    width = 10**400 + 1
+    assert recurrence(cd.Interval(-width, width), 1).a == [width * sympy.sqrt(3) / 3]
+    assert cd.clouds.mahalanobis([-1, 0, 1], width) == width * sympy.sqrt(6) / 2
+
+
+def test_exact_roots_of_long_rationals_match_the_digits():
+    pentagon = cd.Polygon([(0, 0), (3, 0), (4, 2), (1, 3), (-1, 1)])
+    exact, floats = (cd.asymptotics.hessenberg(pentagon, 9, p) for p in ("exact", "float"))
+    assert np.allclose(np.array(exact.evalf(), dtype=complex), floats, 0, 1e-12)
+    std = sympy.sqrt(sympy.Rational(18 * (10**200 + 3), 7**5))
+    assert recurrence(cd.Normal(0, std), 1).a == [std]
