@@ -11,6 +11,7 @@ from cdsym.energy import kernels, minimum_energy
 from cdsym.errors import InputError
 from cdsym.polynomials import default_names
 
+_MOST_ROUGH_ROWS = 100
 KERNELS = {
     name.lower(): getattr(kernels, name)
     for name in kernels.__all__
@@ -108,7 +109,9 @@ def _print_report(result: Any) -> None:
         click.echo(f"{part['kind']}: {figures}".rstrip(": "))
     if result.direction is not None:
         click.echo(f"the energy falls along the weights {', '.join(map(show, result.direction))}")
-    if len(result.weights):
+    if result.evidence == "undetermined" and len(result.weights) > _MOST_ROUGH_ROWS:
+        click.echo(f"{len(result.weights)} atoms approximate the optimum; --json lists them")
+    elif len(result.weights):
         domain = result._domain
         points = [[point] if domain.dim == 1 else point for point in result.points]
         rows = [[*map(show, x), show(w)] for x, w in zip(points, result.weights, strict=True)]

@@ -7,11 +7,12 @@ import numpy as np
 from cdsym.arithmetic import Array, Balls
 from cdsym.arithmetic.formulas import evaluate
 from cdsym.energy.continuum.regions import as_region
+from cdsym.energy.integration.blocks import row_blocks
 from cdsym.energy.integration.parts import Chart, split
 from cdsym.energy.kernels.base import Gram, Kernel
 from cdsym.energy.numbers import FLOATS
 from cdsym.errors import InputError
-from cdsym.measures import Empirical, Jacobi, Measure, Product, Signed
+from cdsym.measures import Empirical, Jacobi, Measure, Product
 from cdsym.measures.constructions import Combination
 from cdsym.plotting import potentials
 
@@ -54,23 +55,28 @@ def measure_with_potential(result: "MinimumEnergy", axes: Any) -> Any:
 def _potential(kernel: Kernel, measure: Measure, points: Array, result: "MinimumEnergy") -> Array:
     """A picture needs few digits, so a sample stands in for a density that is dear to integrate."""
     if {part["kind"] for part in result.components or ()} == {"sphere"}:
-        return np.asarray(kernel.potential(_on_circles(result), points, "float"))
-    if result.method == "graded cells" and not measure.certainly_positive:
-        return np.asarray(kernel.potential(Signed(*_on_nodes(measure)), points, "float"))
+        return _in_floats(kernel, *_on_circles(result), points)
+    if "graded" in result.method and not measure.certainly_positive:
+        return _in_floats(kernel, *_on_nodes(measure), points)
     dear = result.components and (measure.dim > 1 or result.method == "graded cells")
     if not (dear and measure.certainly_positive):
         return np.asarray(kernel.potential(measure, points, "float"))
     return np.asarray(kernel.potential(measure.sample(20_000, seed=1), points, "float"))
 
 
-def _on_circles(result: "MinimumEnergy", count: int = 360) -> Measure:
+def _in_floats(kernel: Kernel, atoms: Array, weights: Array, points: Array) -> Array:
+    blocks = row_blocks(len(points), len(atoms))
+    return np.concatenate([kernel.values(points[b], atoms, FLOATS) @ weights for b in blocks])
+
+
+def _on_circles(result: "MinimumEnergy", count: int = 360) -> tuple[Array, Array]:
     """Equally spaced atoms, which keep the symmetry that a sample would blur."""
     region, angles = as_region(result._domain), 2 * np.pi * (np.arange(count) + 0.3) / count
     rings = [(part["radius"], part["mass"]) for part in result.components or ()]
     radii, masses = np.array([*rings, (0, sum(result.weights))], dtype=float).T
     offsets = radii[:, None, None] * np.column_stack([np.cos(angles), np.sin(angles)])
     center = FLOATS.array(region.low + region.high) / 2
-    return Signed(center + offsets.reshape(-1, 2), np.repeat(masses / count, count))
+    return center + offsets.reshape(-1, 2), np.repeat(masses / count, count)
 
 
 def _on_nodes(measure: Measure) -> tuple[Array, Array]:

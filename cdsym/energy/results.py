@@ -1,5 +1,6 @@
 """The result of a minimisation."""
 
+import decimal
 import math
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -7,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from cdsym.arithmetic import Array, Balls, Precision, as_vector
+from cdsym.arithmetic import Array, Balls, Precision, as_vector, exact_value
 from cdsym.energy.kernels.base import Kernel
 from cdsym.energy.numbers import goal_bits, present, present_bound, presented
 from cdsym.measures import Measure
@@ -53,6 +54,15 @@ class MinimumEnergy(Record):
 
     def _shown(self) -> dict[str, Any]:
         return super()._shown() | {"measure": self.measure and str(self.measure)[:200]}
+
+    def as_dict(self) -> dict[str, Any]:
+        """The record in the types of JSON. The digits of the interval are rounded outwards."""
+        shown = super().as_dict()
+        for name, rounding in (("lower", decimal.ROUND_FLOOR), ("upper", decimal.ROUND_CEILING)):
+            if isinstance(self.precision, int) and abs(end := getattr(self, name)) < math.inf:
+                context = decimal.Context(self.precision + 1, rounding)
+                shown[name] = str(context.divide(*exact_value(end).as_integer_ratio())).lower()
+        return shown
 
     def plot(self, axes: Any = None) -> Any:
         """A figure of the measure with its potential."""

@@ -1,4 +1,5 @@
 import json
+from fractions import Fraction
 
 import pytest
 from click.testing import CliRunner
@@ -15,6 +16,20 @@ def test_named_kernel_on_a_domain():
     report = json.loads(result.stdout)
     assert (report["evidence"], len(report["points"])) == ("certified", 4)
     assert report["energy"].startswith("0.3779002297414284668")
+
+
+def test_the_printed_interval_holds_the_minimum():
+    """Under the Cauchy kernel of scale 1/2, the least energy on [0, 1] is 7/12."""
+    report = json.loads(run("cauchy:1/2", "interval:0,1", "--digits", 20, "--json").stdout)
+    lower, upper = Fraction(report["lower"]), Fraction(report["upper"])
+    assert lower < Fraction(7, 12) < upper < lower + Fraction(1, 10**20)
+
+
+@pytest.mark.parametrize("domain", ["disk", "box:(0,1),(0,1)"])
+def test_a_signed_measure_in_the_plane_is_drawn(domain, tmp_path):
+    result = run("matern32:1", domain, "--signed", "--plot", tmp_path / "signed.png")
+    assert (tmp_path / "signed.png").stat().st_size > 10_000
+    assert "estimated" in result.stdout and len(result.stdout.splitlines()) < 50
 
 
 def test_formula_in_text():

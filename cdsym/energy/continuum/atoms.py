@@ -71,7 +71,7 @@ def most_atoms(kernel: Kernel, region: Region) -> int:
     if isinstance(kernel, Rings):
         return 100 if kernel.is_closed else 50
     if isinstance(kernel, Mirrored):
-        return 120
+        return 220 if is_analytic(kernel) else 120
     return 900 if region.dim == 1 and smoothness(kernel, 1) == math.inf else 300
 
 

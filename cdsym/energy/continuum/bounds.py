@@ -10,6 +10,7 @@ import numpy as np
 
 from cdsym.arithmetic import EPSILON, Arithmetic, Array, Balls
 from cdsym.energy.numbers import FLOATS, holds
+from cdsym.progress import track
 
 # A center and half-widths.
 Cell: TypeAlias = tuple[Array, Array]
@@ -27,7 +28,7 @@ def lower_bound(
     After `budget` calls of the model no cell is split, and the bound is as good as it is.
     """
     bound, pending, finished = level, list(cells), []
-    for calls, cell in enumerate(pending):
+    for calls, cell in track(enumerate(pending), "cells of the proof"):
         coefficients, error = model(cell)
         coefficients.flat[0] -= level
         crude = _crude_bounds(coefficients[None])[0] - error

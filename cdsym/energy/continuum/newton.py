@@ -15,6 +15,7 @@ from cdsym.energy.continuum.regions import Cuboid
 from cdsym.energy.finite.linear import SINGULAR, border, solve_midpoints
 from cdsym.energy.kernels.base import Kernel
 from cdsym.energy.numbers import dot, holds
+from cdsym.progress import track
 
 
 def refine(kernel: Kernel, box: Cuboid, start: Array, balls: Balls) -> tuple[Array, Array] | None:
@@ -24,7 +25,7 @@ def refine(kernel: Kernel, box: Cuboid, start: Array, balls: Balls) -> tuple[Arr
     atoms = np.where(free, balls.array(start), np.where(start == box.ends[0], low, high))
     step = flint.arb(2) ** (-balls.bits // 4) * box.size
     small, slow = flint.arb(2) ** (-balls.bits // 3) * box.size, 0
-    for _ in range(40 + balls.bits // 50):
+    for _ in track(range(40 + balls.bits // 50), "Newton steps, at most"):
         try:
             weights, moves = _step(kernel, atoms, free, step, balls)
         except SINGULAR:

@@ -11,6 +11,7 @@ from cdsym.energy.finite import working_set
 from cdsym.energy.integration.blocks import float_matrix, require_finite, row_blocks
 from cdsym.energy.kernels.base import Kernel
 from cdsym.energy.numbers import FLOATS
+from cdsym.progress import track
 
 
 class Rough(NamedTuple):
@@ -66,7 +67,7 @@ def exchange(kernel: Kernel, region: Region, count: int, most: int) -> Rough:
     """The best atoms after some rounds. More than `most` mean a density, and end the search."""
     grid, spacing, random = region.grid(count), region.spacing(count), np.random.default_rng(0)
     pool, start, best = grid, None, None
-    for round_ in range(14):
+    for round_ in track(range(14), "exchanges, at most"):
         found = on_points(kernel, pool, start)
         atoms, on_grid = pool[found.support], found.potentials[-len(grid) :]
         crowded = len(atoms) > most or (len(atoms) > 60 and round_ > 8)
