@@ -56,7 +56,7 @@ def _lattice_weights(table: tables.Table, halves: Array, steps: Array, is_square
     across, along = (
         (np.arange(2 * h + 1) * step) ** 2 for h, step in zip(halves, steps, strict=True)
     )
-    values, nodes = table.at(across[:, None] + along), np.indices(halves + 1).reshape(2, -1)
+    values, nodes = table.at(across[:, None] + along), np.indices(tuple(halves + 1)).reshape(2, -1)
     nodes = nodes[:, nodes[0] <= nodes[1]] if is_square else nodes
     images, gram = [nodes, nodes[::-1]] if is_square else [nodes], np.zeros(())
     for image in images:
@@ -87,8 +87,7 @@ def _lattice_potentials(table: tables.Table, weights: Array, halves: Array, step
         masses = padded[rows - shift : 2 * rows + 1 - shift, sources]
         total += masses.reshape(len(total), -1) @ values.reshape(len(shifts), -1)
     grid = total.reshape(rows + 1, columns + 1, _SAMPLES, _SAMPLES).transpose(0, 2, 1, 3)
-    grid = grid.reshape((rows + 1) * _SAMPLES, -1)
-    return grid[: rows * _SAMPLES + 1, : columns * _SAMPLES + 1]
+    return grid.reshape((rows + 1) * _SAMPLES, -1)[: rows * _SAMPLES + 1, : columns * _SAMPLES + 1]
 
 
 def on_disk(kernel: Formula, disk: Round, rough: search.Rough) -> Finding | None:
