@@ -55,5 +55,5 @@ class _Commands(click.Group):
 def main() -> None:
     """Christoffel-Darboux kernels, equations of supports and minimum-energy measures.
 
-    Exit status: 0 done, 1 a check failed or a question could not be decided, 2 bad input.
+    Exit status: 0 done, 1 a check failed or no result could be reached, 2 bad input.
     """

@@ -37,6 +37,8 @@ def parse_kernel(text: str, in_floats: bool = False) -> kernels.Kernel:
     formula = kernels.Formula(text)
     if named_inside := sorted(KERNELS.keys() & {symbol.name.lower() for symbol in formula.symbols}):
         raise InputError(f"a formula cannot name the kernel {named_inside[0]}; write it out in t")
+    if "e" in {symbol.name for symbol in formula.symbols}:
+        raise InputError("e is taken for a parameter; write exp(-t) for e^(-t)")
     return formula
 
 
@@ -89,8 +91,6 @@ def energy(
         from cdsym.plotting import save
 
         save(result.plot(), plot)
-    if result.evidence == "undetermined":
-        click.get_current_context().exit(1)
 
 
 def _print_report(result: Any) -> None:

@@ -67,6 +67,8 @@ def variance_curves(
 ) -> VarianceCurves:
     """The variances on n equidistant points to an axis: with both ends, or cells' `midpoints`.
 
+    With the Gram matrix K of N points, the OLSE has 1ᵀK1/N², and the BLUE 1/(1ᵀK⁻¹1).
+
     >>> import cdsym as cd
     >>> variance_curves(cd.kernels.Exponential("1/5"), cd.Interval(0, 1), blue=False).best_size
     9

@@ -56,10 +56,10 @@ def test_plot(problem, tmp_path):
     assert (tmp_path / "figure.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_a_wide_interval_exits_with_1_unless_it_is_tolerated():
+def test_a_wide_interval_is_undetermined_unless_it_is_tolerated():
     problem = "riesz:1", "box:(0,1),(0,1)"
-    assert run(*problem).exit_code == 1
-    assert run(*problem, "--tolerance", "0.1").exit_code == 0
+    assert run(*problem).exit_code == 0 and "undetermined" in run(*problem).stdout
+    assert "undetermined" not in run(*problem, "--tolerance", "0.1").stdout
 
 
 @pytest.mark.parametrize(

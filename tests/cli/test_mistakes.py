@@ -45,6 +45,7 @@ energy gaussian
 energy gausian:1 interval
 energy gaussian:-1 interval
 energy gaussian:1 missing.csv
+energy 'e^(-t)' interval
 energy 't^2' points.csv
 energy gram:points.csv
 energy gaussian:1 points.csv --max-weight 0.001

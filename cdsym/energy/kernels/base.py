@@ -58,7 +58,12 @@ class Kernel(ABC):
         return self.matrix([x], [y], precision).tolist()[0][0]
 
     def matrix(self, x: Any, y: Any = None, precision: object = None) -> Any:
-        """The matrix K(x_i, y_j); without `y`, the Gram matrix of `x`."""
+        """The matrix K(x_i, y_j); without `y`, the Gram matrix of `x`.
+
+        >>> import cdsym as cd
+        >>> cd.kernels.Cauchy(1).matrix([0], [1, 2])
+        Matrix([[1/2, 1/5]])
+        """
         from cdsym.energy.integration.functionals import kernel_matrix
 
         left = self.as_points(x)

@@ -57,19 +57,31 @@ class Exponential(_Scaled):
 
 
 class Triangular(_Scaled):
-    """max(0, 1 − t/ℓ), which is positive definite on a line only."""
+    """max(0, 1 − t/ℓ), which is positive definite on a line only.
+
+    >>> Triangular(2)(0, 1)
+    1/2
+    """
 
     profile = staticmethod(lambda scale: sympy.Max(0, 1 - T / scale))
 
 
 class Gaussian(_Scaled):
-    """exp(−t²/ℓ²). Libraries that write exp(−t²/(2σ²)) have ℓ = σ√2."""
+    """exp(−t²/ℓ²). Libraries that write exp(−t²/(2σ²)) have ℓ = σ√2.
+
+    >>> Gaussian(2)(0, 1, precision="exact")
+    exp(-1/4)
+    """
 
     profile = staticmethod(lambda scale: sympy.exp(-((T / scale) ** 2)))
 
 
 class Cauchy(_Scaled):
-    """1/(1 + t²/ℓ²)."""
+    """1/(1 + t²/ℓ²).
+
+    >>> Cauchy(2)(0, 1)
+    4/5
+    """
 
     profile = staticmethod(lambda scale: 1 / (1 + (T / scale) ** 2))
 
@@ -103,7 +115,11 @@ class Matern(_Named):
 
 
 class Matern32(Matern):
-    """(1 + z) exp(−z) with z = t/ℓ."""
+    """(1 + z) exp(−z) with z = t/ℓ.
+
+    >>> Matern32(1)(0, 1, precision="exact")
+    2*exp(-1)
+    """
 
     def __init__(self, scale: Any = 1) -> None:
         super().__init__("3/2", scale)
@@ -111,7 +127,11 @@ class Matern32(Matern):
 
 
 class Matern52(Matern):
-    """(1 + z + z²/3) exp(−z) with z = t/ℓ."""
+    """(1 + z + z²/3) exp(−z) with z = t/ℓ.
+
+    >>> Matern52(1)(0, 1, precision="exact")
+    7*exp(-1)/3
+    """
 
     def __init__(self, scale: Any = 1) -> None:
         super().__init__("5/2", scale)
@@ -119,7 +139,11 @@ class Matern52(Matern):
 
 
 class Brownian(_Named):
-    """min(x, y), for x, y ≥ 0."""
+    """min(x, y), for x, y ≥ 0.
+
+    >>> Brownian()(2, 3)
+    2
+    """
 
     profile = staticmethod(lambda: sympy.Min(*coordinates("x", 1), *coordinates("y", 1)))
 
@@ -132,7 +156,11 @@ class Brownian(_Named):
 
 
 class Power(_Named):
-    """−t^s, which is conditionally positive definite for 0 < s ≤ 2."""
+    """−t^s, which is conditionally positive definite for 0 < s ≤ 2.
+
+    >>> Power(1)((0, 0), (3, 4))
+    -5
+    """
 
     profile = staticmethod(lambda s: -(T**s))
 
@@ -141,7 +169,11 @@ class Power(_Named):
 
 
 class Riesz(_Named):
-    """t^(−s). Atoms have infinite energy, as has every measure on a set of dimension ≤ s."""
+    """t^(−s). Atoms have infinite energy, as has every measure on a set of dimension ≤ s.
+
+    >>> Riesz(1)((0, 0), (3, 4))
+    1/5
+    """
 
     profile = staticmethod(lambda s: T**-s)
 
@@ -150,13 +182,21 @@ class Riesz(_Named):
 
 
 class Logarithmic(_Scaled):
-    """−log(t/ℓ)."""
+    """−log(t/ℓ).
+
+    >>> Logarithmic()(0, 2, precision="exact")
+    -log(2)
+    """
 
     profile = staticmethod(lambda scale: sympy.log(scale) - sympy.log(T))
 
 
 class Periodic(_Named):
-    """exp(−2 sin²(πt/p)/ℓ²) with the period p, which is positive definite on a line only."""
+    """exp(−2 sin²(πt/p)/ℓ²) with the period p, which is positive definite on a line only.
+
+    >>> Periodic()(0, "1/2", precision="exact")
+    exp(-2)
+    """
 
     profile = staticmethod(
         lambda scale, period: sympy.exp(-2 * (sympy.sin(sympy.pi * T / period) / scale) ** 2)
