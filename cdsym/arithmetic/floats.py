@@ -1,6 +1,8 @@
 """float64 arithmetic, and the estimate of its rounding error."""
 
+import contextlib
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,9 @@ def nearest_float(value: Number) -> float:
     """`value` rounded to float64; infinite if it is too large."""
     if isinstance(value, float):
         return value
+    if isinstance(value, Fraction):
+        with contextlib.suppress(OverflowError):
+            return value.numerator / value.denominator
     with Balls(128) as balls:
         ball = balls.number(value)
     if not ball.is_zero() and ball.rel_accuracy_bits() < 60:

@@ -61,6 +61,8 @@ def as_number(value: Any, name: str = "a number") -> Number:
     """`value` as a finite real `Number`, or an error that calls it `name`."""
     if isinstance(value, Fraction):
         return value
+    if type(value) is int:
+        return Fraction(value)
     if isinstance(value, str | Decimal):
         try:
             return parse_number(str(value))

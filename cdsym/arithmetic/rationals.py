@@ -1,5 +1,6 @@
 """Exact arithmetic in the rationals, on FLINT."""
 
+from fractions import Fraction
 from typing import Any
 
 import flint
@@ -17,6 +18,8 @@ class Rationals(ExactArithmetic):
     def number(self, value: Number) -> Scalar:
         if isinstance(value, flint.fmpq | flint.fmpz | int):
             return flint.fmpq(value)
+        if isinstance(value, Fraction):
+            return flint.fmpq(value.numerator, value.denominator)
         if isinstance(value, float):
             return flint.fmpq(*value.as_integer_ratio())
         fraction = exact_value(value.field.expression(value) if hasattr(value, "field") else value)

@@ -6,7 +6,7 @@ Monic polynomials obey π_{k+1} = (x − b_k) π_k − c_k π_{k−1}, and c_0 i
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,7 +30,7 @@ from cdsym.christoffel.orthogonalization import NOT_POSITIVE
 from cdsym.errors import InputError, NotPositiveError
 from cdsym.limits import check_size
 from cdsym.measures import Ball, Empirical, Jacobi, Measure, Mixture, Normal, Parametric, Weighted
-from cdsym.polynomials.stepping import STEPPING_BITS, moved_rows, solve_recurrence
+from cdsym.polynomials.stepping import STEPPING_BITS, moved_rows, solve_recurrence, three_term
 from cdsym.progress import track
 
 ClassicalLine = Jacobi | Normal | Laguerre
@@ -201,10 +201,6 @@ def _by_quadrature(measure: Measure, order: int, balls: Arithmetic) -> Coefficie
     return Coefficients(values[:count], values[count:])
 
 
-def _three_term(column: Any, state: Any) -> list[Any]:
-    return [column[0] * state[0] - column[1] * state[1], state[0]]
-
-
 def _three_term_in_floats(columns: Array, first: float, floats: Floats) -> Array:
     """The same recurrence as a banded triangular system, which LAPACK solves."""
     from scipy.linalg.blas import dtbsv
@@ -227,5 +223,5 @@ def polynomial_values(
         values = _three_term_in_floats(columns / roots[1:], 1 / roots[0], arithmetic)
     else:
         start = [1 / roots[0], arithmetic.number(0)]
-        values = solve_recurrence(_three_term, columns / roots[1:], start, arithmetic)[0]
+        values = solve_recurrence(three_term, columns / roots[1:], start, arithmetic)[0]
     return values, values / np.cumprod(products) if exact else values

@@ -16,6 +16,7 @@ from cdsym.arithmetic import (
 )
 from cdsym.arithmetic.balls import magnitude
 from cdsym.arithmetic.floats import checked_columns
+from cdsym.arithmetic.roots import exact_root
 from cdsym.asymptotics.circle import lies_on_circle, schur_parameters
 from cdsym.asymptotics.coefficients import check_exact_degree
 from cdsym.asymptotics.complex_atoms import distinct_atoms
@@ -26,7 +27,6 @@ from cdsym.asymptotics.plane import (
     check_circle_degree,
     planar_measure,
 )
-from cdsym.asymptotics.roots import exact_root
 from cdsym.asymptotics.sizes import MAX_COMPLEX_DEGREE
 from cdsym.errors import InputError
 from cdsym.limits import whole_number
@@ -34,10 +34,10 @@ from cdsym.measures import Empirical, Measure
 from cdsym.progress import track
 
 
-def hessenberg(measure: Any, degree: int, precision: object = None) -> Any:
+def hessenberg(mu: Any, degree: int, precision: object = None) -> Any:
     """A_jk = ∫ z P_k conj(P_j) dμ for j, k ≤ degree, where P_k is orthonormal in z = x + iy.
 
-    `measure` is a measure in the plane, complex points, or an (N, 2) array. Each P_k has a positive
+    `mu` is a measure in the plane, complex points, or an (N, 2) array. Each P_k has a positive
     leading coefficient, so the subdiagonal is positive. The eigenvalues are the zeros of P_{n+1}.
 
     >>> import cdsym as cd
@@ -47,21 +47,21 @@ def hessenberg(measure: Any, degree: int, precision: object = None) -> Any:
     [sqrt(2)/2,         0, 0],
     [        0, sqrt(6)/3, 0]])
     """
-    measure = planar_measure(measure)
+    mu = planar_measure(mu)
     n = whole_number(degree, "the degree", most=MAX_COMPLEX_DEGREE)
-    if (rank := ComplexKernel(measure, n, precision).rank) <= n:
+    if (rank := ComplexKernel(mu, n, precision).rank) <= n:
         raise InputError(f"{rank} distinct points allow degree {rank - 1} at most")
-    chosen = choose_precision(precision, measure.exact_by_default)
+    chosen = choose_precision(precision, mu.exact_by_default)
     if chosen == "exact":
-        return as_matrix(_exact_hessenberg(measure, n), chosen)
-    if chosen == "float" and type(measure) is Empirical and not measure.is_symbolic:
-        fit = cache(lambda seed: arnoldi(measure, n, Floats(seed)))
+        return as_matrix(_exact_hessenberg(mu, n), chosen)
+    if chosen == "float" and type(mu) is Empirical and not mu.is_symbolic:
+        fit = cache(lambda seed: arnoldi(mu, n, Floats(seed)))
         if checked_columns(lambda floats: fit(floats.seed)[0].view(float).reshape(-1, 1))[1].all():
             matrix, center, _ = fit(None)
             return matrix + center * np.eye(n + 1)
 
     def with_scale(balls: Arithmetic) -> tuple[Pair, Any]:
-        matrix = overlaps(complex_gram(measure, n, n + 1, balls), balls)[0]
+        matrix = overlaps(complex_gram(mu, n, n + 1, balls), balls)[0]
         return matrix, magnitude(matrix.squared_modulus()) + (n == 0) * 2.0**-1000
 
     return as_matrix(deliver_complex(chosen, with_scale, spare_bits=8 * n), chosen)
@@ -79,7 +79,7 @@ def _exact_hessenberg(measure: Measure, n: int) -> Array:
     return entries
 
 
-def verblunsky(measure: Any, count: int, precision: object = None) -> Any:
+def verblunsky(mu: Any, count: int, precision: object = None) -> Any:
     """α_0 … α_{count−1} in Φ_{k+1} = z Φ_k − conj(α_k) Φ_k*, for a measure on the unit circle.
 
     Their error is relative to 1.
@@ -88,16 +88,16 @@ def verblunsky(measure: Any, count: int, precision: object = None) -> Any:
     >>> verblunsky(cd.Circle().weighted("1 + x"), 4)
     [1/2, -1/3, 1/4, -1/5]
     """
-    measure, count = planar_measure(measure), whole_number(count, "the count", 1)
-    if not lies_on_circle(measure):
+    mu, count = planar_measure(mu), whole_number(count, "the count", 1)
+    if not lies_on_circle(mu):
         raise InputError("Verblunsky coefficients need a measure on the unit circle")
-    check_circle_degree(measure, count)
-    if (atoms := distinct_atoms(measure, count, precision)) and count > len(atoms):
+    check_circle_degree(mu, count)
+    if (atoms := distinct_atoms(mu, count, precision)) and count > len(atoms):
         raise InputError(f"{len(atoms)} atoms have only {len(atoms)} Verblunsky coefficients")
 
     def compute(arithmetic: Arithmetic) -> tuple[Pair, Any]:
-        return schur_parameters(measure, count, arithmetic)[0], 1
+        return schur_parameters(mu, count, arithmetic)[0], 1
 
-    chosen = choose_precision(precision, measure.exact_by_default)
+    chosen = choose_precision(precision, mu.exact_by_default)
     check_exact_degree(count, chosen)
-    return as_vector(deliver_complex(chosen, compute, lambda: measure.constants(count), 64))
+    return as_vector(deliver_complex(chosen, compute, lambda: mu.constants(count), 64))

@@ -21,6 +21,7 @@ from cdsym.arithmetic import (
 )
 from cdsym.arithmetic.floats import checked_columns
 from cdsym.arithmetic.precision import as_vector
+from cdsym.arithmetic.roots import exact_root
 from cdsym.asymptotics.closed_forms import has_infinite_support, simplified
 from cdsym.asymptotics.coefficients import (
     ClassicalLine,
@@ -34,13 +35,12 @@ from cdsym.asymptotics.coefficients import (
     uses_quadrature,
 )
 from cdsym.asymptotics.large_degree import ISOLATED_FROM, TooCostly, isolated_diagonal
-from cdsym.asymptotics.roots import exact_root
-from cdsym.asymptotics.sequences import precision_for
 from cdsym.asymptotics.sizes import MAX_RECURRENCE_DEGREE
 from cdsym.christoffel import CDKernel
 from cdsym.errors import InputError
 from cdsym.limits import whole_number
 from cdsym.measures import Measure, as_measure
+from cdsym.measures.base import precision_for
 from cdsym.measures.points import one_point
 from cdsym.polynomials.stepping import solve_recurrence
 from cdsym.progress import track

@@ -39,7 +39,7 @@ from cdsym.asymptotics.gram import (
     values_at_atoms,
 )
 from cdsym.asymptotics.pairs import Pair, complex_points, coordinates, deliver_complex, powers
-from cdsym.asymptotics.sequences import as_degrees, precision_for
+from cdsym.asymptotics.sequences import as_degrees
 from cdsym.asymptotics.sizes import (
     MAX_COMPLEX_DEGREE,
     MAX_COMPLEX_ENTRIES,
@@ -49,6 +49,7 @@ from cdsym.asymptotics.sizes import (
 from cdsym.errors import InputError
 from cdsym.limits import MAX_DEGREE, check_size, whole_number
 from cdsym.measures import Empirical, Measure, Points
+from cdsym.measures.base import precision_for
 from cdsym.measures.points import one_point
 from cdsym.measures.round import Radial
 from cdsym.polynomials.stepping import STEPPING_BITS, from_ratios
@@ -85,8 +86,8 @@ class ComplexKernel:
     (13/16 - I/2, 27/16)
     """
 
-    def __init__(self, measure: Any, degree: int, precision: object = None) -> None:
-        self.measure = planar_measure(measure)
+    def __init__(self, mu: Any, degree: int, precision: object = None) -> None:
+        self.measure = planar_measure(mu)
         self.degree = whole_number(degree, "the degree", most=MAX_RECURRENCE_DEGREE)
         self.precision = check_precision(precision)
         most = min(self.degree, MAX_COMPLEX_DEGREE + 1) + 1

@@ -20,7 +20,7 @@ from cdsym.asymptotics.szego import complex_law
 from cdsym.christoffel import CDKernel
 from cdsym.christoffel.classical import hilbert_of_quadrics
 from cdsym.errors import InputError, UndecidedError
-from cdsym.measures import Measure, Points, as_measure
+from cdsym.measures import Measure, Points, as_measure, as_measures
 from cdsym.measures.points import one_point
 from cdsym.records import Evidence, Record
 
@@ -141,7 +141,7 @@ def density_ratio(mu: Any, reference: Any, x: Any, precision: object = None) -> 
     >>> density_ratio(cd.Torus().weighted("1 + z/2"), cd.Torus(), (2, 0, 1))
     3/2
     """
-    measures = [as_measure(mu), as_measure(reference)]
+    measures = as_measures(mu, reference)
     point = one_point(x, measures[0].names)
     value = _ratio(measures, point, Judge.of(measures[0], point, precision))
     return delivered(value, choose_for(precision, [value], [*measures, point]))

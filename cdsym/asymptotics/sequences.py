@@ -70,12 +70,6 @@ def as_degrees(degrees: Any, most: int = MAX_ISOLATED_DEGREE) -> Array:
     return np.array([whole_number(n, "a degree", most=most) for n in degrees], dtype=np.int64)
 
 
-def precision_for(precision: object, *given: Measure | Points) -> Precision:
-    """`precision` or, where it is omitted, "exact" if the inputs are exact or symbolic."""
-    exact = all(part.exact_by_default for part in given) or any(p.is_symbolic for p in given)
-    return choose_precision(precision, exact)
-
-
 @dataclass(frozen=True)
 class _Plan:
     """How to find p_n at the sorted degrees where it is finite; it is ∞ at the later ones."""

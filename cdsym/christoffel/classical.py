@@ -6,7 +6,6 @@ recurrences are homogeneous in (u, h), so no root or quotient of a coordinate is
 """
 
 import math
-from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -16,7 +15,7 @@ from cdsym.arithmetic import Arithmetic, Array, Balls, Scalar
 from cdsym.measures import Jacobi, Measure, Normal, Product, Pushforward, Simplex, Sphere
 from cdsym.measures.round import Radial
 from cdsym.polynomials import monomial_count
-from cdsym.polynomials.stepping import solve_recurrence
+from cdsym.polynomials.stepping import solve_recurrence, three_term
 
 # From here on, a tree of transfer matrices costs less than the bits that single steps lose.
 LONG_RECURRENCE = 1_000
@@ -79,10 +78,6 @@ class _Family(NamedTuple):
     is_on_line: bool = False
 
 
-def _step(coefficients: Any, state: Sequence[Any]) -> Sequence[Any]:
-    return coefficients[0] * state[0] - coefficients[1] * state[1], state[0]
-
-
 def _run(
     family: _Family, u: Array, h: Any, h2: Any, degree: int, steps: int, arithmetic: Arithmetic
 ) -> tuple[Array, Array]:
@@ -101,7 +96,7 @@ def _run(
         behind = np.hstack([arithmetic.zeros(1), backs[:-1, 0]])
         for column, point in zip(values[:, 0].T, u, strict=True):
             steps_at = np.array([point - shifts, behind]) * inverses[:, 0]
-            column[:] = solve_recurrence(_step, steps_at, [column[0], 0], arithmetic)[0]
+            column[:] = solve_recurrence(three_term, steps_at, [column[0], 0], arithmetic)[0]
         return values, norms
     for k in range(steps):
         live = slice(0, min(width, degree - k))

@@ -29,7 +29,7 @@ from cdsym.christoffel.values import route_at
 from cdsym.clouds.bases import first_accurate, row_chunks
 from cdsym.clouds.results import infinities, with_guard_digits
 from cdsym.errors import InputError
-from cdsym.measures import Empirical, Measure, Mixture, as_measure
+from cdsym.measures import Empirical, Measure, Mixture, as_measures
 from cdsym.measures.matrices import MomentTable
 from cdsym.polynomials import monomial_count
 from cdsym.progress import track
@@ -121,9 +121,9 @@ def _largest_ratio(kernel: CDKernel, other: Measure, precision: Precision) -> An
 
 
 def perturbation_bounds(
-    measure: Any, perturbed: Any, degree: int, precision: object = None
+    mu: Any, perturbed: Any, degree: int, precision: object = None
 ) -> PerturbationBounds:
-    """Bounds on Λ_n of `perturbed` over Λ_n of `measure` at every point; floats by default.
+    """Bounds on Λ_n of `perturbed` over Λ_n of `mu` at every point; floats by default.
 
     `upper` is infinite if mass has left the variety, and `lower` is zero if the variety shrank.
 
@@ -132,7 +132,7 @@ def perturbation_bounds(
     >>> bounds.lower, bounds.upper
     (1, 2)
     """
-    first, second = as_measure(measure), as_measure(perturbed)
+    first, second = as_measures(mu, perturbed)
     if first.dim != second.dim:
         raise InputError(f"wrong dimension: the measures live in R^{first.dim} and R^{second.dim}")
     chosen = choose_precision(precision, exact_by_default=False)

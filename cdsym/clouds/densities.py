@@ -13,11 +13,11 @@ from cdsym.christoffel.values import route_at
 from cdsym.clouds.bases import first_accurate, inner_products, row_chunks
 from cdsym.clouds.domains import inside, intrinsic_dimension, volume
 from cdsym.clouds.inputs import as_float
-from cdsym.clouds.results import infinities, one_or_all, precision_for, with_guard_digits
+from cdsym.clouds.results import infinities, one_or_all, with_guard_digits
 from cdsym.clouds.sampling import degree_for
 from cdsym.errors import InputError
-from cdsym.measures import Empirical, Measure, Points, as_measure, as_points
-from cdsym.measures.base import require_above
+from cdsym.measures import Empirical, Measure, Points, as_measure, as_measures, as_points
+from cdsym.measures.base import precision_for, require_above
 from cdsym.polynomials import graded_exponents, monomial_count
 from cdsym.progress import track
 
@@ -44,9 +44,7 @@ def _in_domain(
     noise: Any,
 ) -> Any:
     """estimate(measure, the domain's kernel, x, precision) over the volume; zero outside."""
-    size, measure = volume(domain), as_measure(points)
-    if measure.dim != domain.dim:
-        raise InputError(f"wrong dimension: {measure} does not lie in R^{domain.dim}")
+    size, measure = volume(domain), as_measures(domain, points)[1]
     if isinstance(measure, Empirical) and not (held := inside(domain, measure.cloud, noise)).all():
         raise InputError(
             f"point {int(np.argmin(held))} lies outside {domain}; "

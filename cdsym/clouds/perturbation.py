@@ -23,10 +23,11 @@ from cdsym.christoffel.direct_basis import inverse_factor
 from cdsym.christoffel.route import FloatBasis
 from cdsym.christoffel.values import route_at
 from cdsym.clouds.bases import Vectors, first_accurate, inner_products
-from cdsym.clouds.results import infinities, one_or_all, precision_for
+from cdsym.clouds.results import infinities, one_or_all
 from cdsym.errors import InputError
 from cdsym.limits import check_size
 from cdsym.measures import Empirical, Mixture, Points, as_points
+from cdsym.measures.base import precision_for
 
 MAX_POINT_MASSES = 2_000
 

@@ -25,10 +25,11 @@ from cdsym.christoffel import CDKernel
 from cdsym.christoffel.moment_route import MomentRoute
 from cdsym.clouds.bases import standard_exponents
 from cdsym.clouds.inputs import as_cloud
-from cdsym.clouds.results import mapped, one_or_all, precision_for, with_guard_digits
+from cdsym.clouds.results import mapped, one_or_all, with_guard_digits
 from cdsym.errors import InputError
 from cdsym.measures import Empirical, Points, as_points
 from cdsym.measures.atoms import atom_moments
+from cdsym.measures.base import precision_for
 from cdsym.measures.points import slices
 from cdsym.polynomials import graded_exponents, monomial_values, positions, to_expression, translate
 from cdsym.progress import track

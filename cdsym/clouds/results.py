@@ -5,14 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cdsym.arithmetic import Array, Number, Precision, as_vector, choose_precision, deliver
-from cdsym.measures import Measure, Points
-
-
-def precision_for(precision: object, *inputs: Measure | Points) -> Precision:
-    """The precision asked for, or the default for these inputs."""
-    exact = all(part.exact_by_default for part in inputs) or any(p.is_symbolic for p in inputs)
-    return choose_precision(precision, exact)
+from cdsym.arithmetic import Array, Number, Precision, as_vector, deliver
 
 
 def with_guard_digits(precision: Precision) -> Precision:

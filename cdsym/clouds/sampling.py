@@ -57,7 +57,7 @@ class Concentration(Record):
 
 
 def concentration_bound(
-    measure: Any, degree: int, count: int | None = None, failure: Any = 0.05
+    mu: Any, degree: int, count: int | None = None, failure: Any = 0.05
 ) -> Concentration:
     """The bound max(t, √t) for `count` draws, where t = 16 m log(s(n)/failure)/(3N), m = max p_n.
 
@@ -67,7 +67,7 @@ def concentration_bound(
     >>> round(concentration_bound(cd.Interval(), 4, 2000).relative_error, 3)
     0.554
     """
-    source, chance = as_measure(measure), probability(failure, "failure")
+    source, chance = as_measure(mu), probability(failure, "failure")
     size, kernel = _sample_size(source, count), CDKernel(source, degree)
     peak = _peak(kernel) * source.moment((0,) * source.dim, "float")
     t = 16 * peak * math.log(kernel.rank / chance) / (3 * size)
@@ -79,9 +79,7 @@ def _highest_degree(dim: int) -> int:
     return max((n for n in degrees if monomial_count(dim, n) <= MAX_CHOSEN_MONOMIALS), default=1)
 
 
-def largest_degree(
-    measure: Any, tolerance: Any, count: int | None = None, failure: Any = 0.05
-) -> int:
+def largest_degree(mu: Any, tolerance: Any, count: int | None = None, failure: Any = 0.05) -> int:
     """The largest n whose `concentration_bound` is within `tolerance`; 0 if none is.
 
     The search stops at degree 40 or 500 monomials.
@@ -90,7 +88,7 @@ def largest_degree(
     >>> largest_degree(cd.Interval(), 0.6, 2000)
     4
     """
-    source, allowed = as_measure(measure), probability(tolerance, "the tolerance")
+    source, allowed = as_measure(mu), probability(tolerance, "the tolerance")
     highest = _highest_degree(source.dim)
     for degree in range(1, highest + 1):
         if concentration_bound(source, degree, count, failure).relative_error > allowed:

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from cdsym.arithmetic import Arithmetic, Array, Precision, as_vector, deliver
-from cdsym.asymptotics.roots import exact_root
+from cdsym.arithmetic.roots import exact_root
 from cdsym.christoffel import CDKernel
 from cdsym.clouds.bases import standard_exponents
 from cdsym.clouds.inputs import as_cloud
-from cdsym.clouds.results import infinities, mapped, one_or_all, precision_for, with_guard_digits
+from cdsym.clouds.results import infinities, mapped, one_or_all, with_guard_digits
 from cdsym.clouds.whitening import float_distances
 from cdsym.errors import FloatRangeError, InputError
 from cdsym.measures import Empirical, Points, as_points
-from cdsym.measures.base import require_above
+from cdsym.measures.base import precision_for, require_above
 from cdsym.progress import track
 
 # Above this leverage 1 − ℓ has lost too many digits, and the point is left out in earnest.

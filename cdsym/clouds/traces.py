@@ -12,10 +12,10 @@ from cdsym.arithmetic import Array, Precision, as_matrix, each, mp_context
 from cdsym.arithmetic.precision import bits_for
 from cdsym.asymptotics import hessenberg
 from cdsym.asymptotics.plane import planar_measure
-from cdsym.clouds.results import precision_for
 from cdsym.errors import InputError
 from cdsym.limits import whole_number
 from cdsym.measures import Measure
+from cdsym.measures.base import precision_for
 
 MAX_EXTRACTION_ORDER = 12
 
@@ -62,7 +62,7 @@ def _scale(moments: Array, matrix: Array, cutoff: int) -> Any:
 
 
 def cloud_moments(
-    measure: Any, order: int, degree: int, cutoff: int | None = None, precision: object = None
+    mu: Any, order: int, degree: int, cutoff: int | None = None, precision: object = None
 ) -> Any:
     """The matrix a_kl ≈ (1/π) ∫ z^k conj(z)^l dArea over the dense part of μ, for k, l ≤ `order`.
 
@@ -74,7 +74,7 @@ def cloud_moments(
     >>> cloud_moments(cd.Disk(), 0, 10, cutoff=6)
     Matrix([[7/8]])
     """
-    source = planar_measure(measure)
+    source = planar_measure(mu)
     order = whole_number(order, "the order", most=MAX_EXTRACTION_ORDER)
     last = _cutoff(whole_number(degree, "the degree"), order, cutoff)
     chosen: Precision = precision_for(precision, source)

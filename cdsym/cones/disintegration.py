@@ -43,7 +43,7 @@ class Disintegration(Record):
     precision: Precision
 
 
-def disintegrate(measure: Any, degree: int, x: Any, precision: object = None) -> Disintegration:
+def disintegrate(mu: Any, degree: int, x: Any, precision: object = None) -> Disintegration:
     """Λ_n(x, y) as the marginal's Λ_n(x) times a Christoffel function of the last variable y.
 
     >>> import cdsym as cd
@@ -51,7 +51,7 @@ def disintegrate(measure: Any, degree: int, x: Any, precision: object = None) ->
     >>> parts.marginal, parts.conditional.moments
     (4/7, {(0,): 1, (1,): 0, (2,): 7/12})
     """
-    source = numeric_measure(measure, "a disintegration")
+    source = numeric_measure(mu, "a disintegration")
     if source.dim < 2:
         raise InputError("a disintegration needs two or more variables")
     point, chosen = one_point(x, source.names[:-1]), choose_precision(precision, False)

@@ -19,7 +19,7 @@ def _conditions(points: Any, derivatives: Any, measure: Measure) -> Derivatives:
 
 
 def multipoint_christoffel(
-    measure: Any,
+    mu: Any,
     degree: int,
     points: Any,
     values: Any = 1,
@@ -39,7 +39,7 @@ def multipoint_christoffel(
     >>> multipoint_christoffel(cd.Interval(), 2, [0, 0], [1, 1], derivatives=[0, 1]).polynomial
     -5*x**2/3 + x + 1
     """
-    source = as_measure(measure)
+    source = as_measure(mu)
     conditions = _conditions(points, derivatives, source)
     targets = as_values(values, len(conditions.points))
     kernel, chosen = kernel_for(
@@ -49,7 +49,7 @@ def multipoint_christoffel(
 
 
 def matrix_christoffel(
-    measure: Any, degree: int, points: Any, derivatives: Any = None, precision: object = None
+    mu: Any, degree: int, points: Any, derivatives: Any = None, precision: object = None
 ) -> Any:
     """The matrix Λ with min{∫q² dμ : q(x_i) = y_i} = yᵀΛy: the inverse of [K_n(x_i, x_j)].
 
@@ -59,7 +59,7 @@ def matrix_christoffel(
     [ 4/3, -1/3],
     [-1/3,  1/3]])
     """
-    source = as_measure(measure)
+    source = as_measure(mu)
     conditions = _conditions(points, derivatives, source)
     kernel, chosen = kernel_for(source, degree, precision, conditions.points, iterative=False)
     return as_matrix(Interpolation(kernel, conditions, None).matrix(chosen), chosen)

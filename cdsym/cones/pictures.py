@@ -31,7 +31,7 @@ def _listed(given: Any) -> list[Any]:
 
 
 def plot_functions(
-    measure: Any,
+    mu: Any,
     degree: int,
     cones: Any = (),
     p: Any = (),
@@ -50,7 +50,7 @@ def plot_functions(
     >>> len(plot_functions(cd.Interval(), 4, cones=[cone], p=[1], count=9).axes[0].get_lines())
     3
     """
-    source = numeric_measure(measure, "a plot")
+    source = numeric_measure(mu, "a plot")
     if segment is None:
         cloud = outline(source)
         ends = np.tile(cloud.mean(axis=0), (2, 1))

@@ -53,7 +53,7 @@ def _polynomial(kernel: CDKernel, centers: Points, index: int, side: Points) -> 
 
 
 def regularized_christoffel(
-    measure: Any,
+    mu: Any,
     degree: int,
     x: Any,
     side: Any,
@@ -69,7 +69,7 @@ def regularized_christoffel(
     >>> regularized_christoffel(cd.Interval(), 2, 0, "1/2").value
     1024/2149
     """
-    source = as_measure(measure)
+    source = as_measure(mu)
     centers, single = source.locate(x)
     width = require_above(side, 0, "the side of the cube")
     widths = as_points([width], 1)[0]

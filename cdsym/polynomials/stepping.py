@@ -29,6 +29,11 @@ def moved_rows(coefficients: Array, floats: Floats) -> Array:
     return np.asarray(floats.array(coefficients) * floats.array(np.ones((len(coefficients), 1))))
 
 
+def three_term(column: Any, state: Sequence[Any]) -> Sequence[Any]:
+    """The `Step` of p_{k+1} = a_k p_k − b_k p_{k−1}, for the column (a_k, b_k)."""
+    return [column[0] * state[0] - column[1] * state[1], state[0]]
+
+
 def solve_recurrence(
     step: Step, coefficients: Array, start: Sequence[Any], arithmetic: Arithmetic
 ) -> Array:

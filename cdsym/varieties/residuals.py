@@ -6,7 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from cdsym.arithmetic import Array, Balls, Number, Scalar, exact_arithmetic, exact_value, to_sympy
+from cdsym.arithmetic import (
+    EPSILON,
+    Array,
+    Balls,
+    Floats,
+    Number,
+    Scalar,
+    exact_arithmetic,
+    exact_value,
+    to_sympy,
+)
 from cdsym.arithmetic.balls import midpoint_fraction
 from cdsym.arithmetic.numbers import is_sympy
 from cdsym.errors import UndecidedError
@@ -65,6 +75,12 @@ def slope_terms(terms: Terms, axis: int) -> Terms:
     }
 
 
+def _with_derivatives(generator: Generator) -> tuple[list[Terms], list[Terms], list[Terms]]:
+    slopes = [slope_terms(generator.terms, axis) for axis in generator.variables]
+    bends = [slope_terms(slope, axis) for slope in slopes for axis in generator.variables]
+    return [generator.terms], slopes, bends
+
+
 def distances(generators: list[Generator], points: Points) -> Array:
     """Each point's distance (columns) from the zeros of each generator (rows), as Fractions.
 
@@ -80,12 +96,34 @@ def distances(generators: list[Generator], points: Points) -> Array:
 
         rows = []
         for generator in generators:
-            slopes = [slope_terms(generator.terms, axis) for axis in generator.variables]
-            bends = [slope_terms(slope, axis) for slope in slopes for axis in generator.variables]
-            size = balls.normalizers(squares([generator.terms]))
+            own, slopes, bends = _with_derivatives(generator)
+            size = balls.normalizers(squares(own))
             scale = balls.midpoint(squares(slopes) + balls.normalizers(squares(bends)) * size / 2)
             rows.append([*map(_distance, size, scale)])
     return np.array(rows, dtype=object)
+
+
+def verdicts_in_floats(generators: list[Generator], points: Points, reach: Array) -> Array:
+    """1 where all `distances` are plainly within `reach`, 0 where one is plainly not, else NaN."""
+    floats, coordinates = Floats(), points.floats.T
+
+    def norm_bounds(polynomials: list[Terms]) -> Array:
+        """Below and above the norm of their values, whatever the rounding."""
+        squares = np.zeros((2, len(points)))
+        for terms in filter(None, polynomials):
+            value = np.abs(terms_values(terms, coordinates, floats))
+            size = terms_values({e: abs(c) for e, c in terms.items()}, abs(coordinates), floats)
+            error = (len(terms) + 2 * max(map(sum, terms))) * EPSILON * size + 1e-150
+            squares += np.array([(value - error).clip(0), value + error]) ** 2
+        return np.asarray(np.sqrt(squares))
+
+    near, far = np.ones(len(points), dtype=bool), np.zeros(len(points), dtype=bool)
+    with np.errstate(all="ignore"):
+        for generator in generators:
+            sizes, slopes, bends = map(norm_bounds, _with_derivatives(generator))
+            near &= (sizes[1] < 0.99 * reach * slopes[0]) & np.isfinite(slopes[1])
+            far |= sizes[0] > 1.01 * reach * np.sqrt(slopes[1] ** 2 + bends[1] * sizes[0] / 2)
+    return np.where(far, 0, np.where(near, 1, np.nan))
 
 
 def _distance(size: Scalar, scale: Scalar) -> Fraction | float:

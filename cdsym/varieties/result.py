@@ -9,11 +9,13 @@ import numpy as np
 
 from cdsym.arithmetic import (
     Array,
+    Floats,
     Precision,
     as_matrix,
     as_vector,
     choose_precision,
     deliver,
+    each,
     to_sympy,
 )
 from cdsym.christoffel.moment_route import MomentRoute
@@ -28,7 +30,7 @@ from cdsym.varieties import export, invariants
 from cdsym.varieties.atoms import atoms_and_weights, multiplications
 from cdsym.varieties.generators import Findings, Generator
 from cdsym.varieties.precise import spreads
-from cdsym.varieties.residuals import distances, exact_values
+from cdsym.varieties.residuals import distances, exact_values, verdicts_in_floats
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -193,20 +195,25 @@ class Variety(Record):
         ):
             on = (exact_values(self._generators, given) == 0).all(axis=1)
         else:
-            on = (distances(self._generators, given) <= self._reach(given, sigma)).all(axis=0)
+            on = self._lie_near(given, sigma)
         return bool(on[0]) if single else on.astype(bool)
 
-    def _reach(self, points: Points, sigma: Array | None) -> Any:
+    def _lie_near(self, points: Points, sigma: Array | None) -> Array:
         own_bits = 0 if self._findings.exact else self._source.inexact_bits or 100
         tolerance = Frame(self._source).tolerance(points, sigma, own_bits)
-        sizes = np.abs(points.floats).clip(max=1e300).T.astype(object)
-        moves = tolerance.absolute[:, None] + tolerance.relative[:, None] * np.frompyfunc(
-            Fraction, 1, 1
-        )(sizes)
-        data = [Fraction(size) for size in self._findings.noise or [0]]
-        return moves.sum(axis=0) + max(
-            REACH * max(data), 2 * Fraction(self._findings.distance or 0)
-        )
+        noise = max(map(Fraction, self._findings.noise or [0]))
+        least = max(REACH * noise, 2 * Fraction(self._findings.distance or 0))
+        least += tolerance.absolute.sum()
+        sizes, floats = np.abs(points.floats).clip(max=1e300), Floats()
+        rough = floats.number(least) + sizes @ floats.array(tolerance.relative)
+        verdicts = np.full(len(points), np.nan)
+        if points.array.dtype != object:
+            verdicts = verdicts_in_floats(self._generators, points, rough)
+        if (unsure := np.isnan(verdicts)).any():
+            reach = least + each(Fraction, sizes[unsure]) @ tolerance.relative
+            found = distances(self._generators, points.take(unsure))
+            verdicts[unsure] = (found <= reach).all(axis=0)
+        return np.asarray(verdicts == 1)
 
     @property
     def _flat_route(self) -> MomentRoute:

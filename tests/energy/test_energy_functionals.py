@@ -146,3 +146,8 @@ def test_symbolic_scale_and_untouched_precision():
 def test_bad_input(call, message):
     with pytest.raises(cd.InputError, match=message):
         call()
+
+
+def test_the_exact_distance_of_long_integers():
+    far = 10**400 + 1
+    assert cd.kernels.Power(1)((0, 0), (3 * far, 4 * far)) == -5 * far

@@ -184,3 +184,12 @@ def test_a_short_smooth_arc_is_no_conic(decimals):
     u = np.linspace(1, 2, 400)
     for values in (u**1.5, np.exp(u - 1)):
         assert cd.equations(np.c_[u, values].round(decimals), 2).generators == []
+
+
+def test_membership_of_many_floats_agrees_with_that_of_each_number():
+    random = np.random.default_rng(0)
+    points = circle_points(400) * (1 + 10 ** random.uniform(-17, -11, (400, 1)))
+    circle = cd.equations(cd.Circle())
+    at_once = circle.contains(points)
+    as_objects = circle.contains([(0, 1), *points.tolist()])[1:]
+    assert np.array_equal(at_once, as_objects) and 50 < at_once.sum() < 350

@@ -25,7 +25,7 @@ def _checked(result: ConeMinimum, program: ConeProgram, other: Any) -> ConeMinim
 
 
 def christoffel_like(
-    measure: Any,
+    mu: Any,
     x: Any,
     cone: Cone,
     values: Any = None,
@@ -50,7 +50,7 @@ def christoffel_like(
     >>> round(result.value, 8), result.evidence
     (0.83333333, 'certified')
     """
-    source = as_measure(measure)
+    source = as_measure(mu)
     if not isinstance(cone, Cone):
         raise InputError(
             f"the cone must be one of cd.cones, such as SumsOfSquares(4); got {cone!r:.60}"

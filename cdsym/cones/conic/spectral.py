@@ -36,7 +36,7 @@ class Pencil(Record):
 
 
 def spectral_christoffel(
-    measure: Any,
+    mu: Any,
     degree: int,
     x: Any,
     precision: object = None,
@@ -50,7 +50,7 @@ def spectral_christoffel(
     >>> pencil.value, pencil.eigenvalue, pencil.slack.det()
     (9/17, 17/9, 0)
     """
-    source = as_measure(measure)
+    source = as_measure(mu)
     point, table = (
         one_point(x, source.names),
         MomentTable(source, whole_number(degree, "the degree")),

@@ -257,7 +257,7 @@ class _Problem:
 
 
 def lp_christoffel(
-    measure: Any,
+    mu: Any,
     degree: int,
     x: Any,
     p: Any,
@@ -277,7 +277,7 @@ def lp_christoffel(
     >>> result.as_dict()["value"]
     '0.587401051968199474751705639272'
     """
-    source, power = numeric_measure(measure, "an L^p minimum"), _exponent(p)
+    source, power = numeric_measure(mu, "an L^p minimum"), _exponent(p)
     points, single = source.locate(x)
     if points.is_symbolic:
         raise InputError("an L^p minimum needs numbers, but the point is symbolic")

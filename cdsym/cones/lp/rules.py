@@ -1,12 +1,12 @@
 """Quadrature for |q|^p between the zeros of q, in floats or in balls."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cdsym.arithmetic import Arithmetic, Array, Balls, Floats
-from cdsym.cones.patches import Patch, pi
+from cdsym.cones.patches import Patch
+from cdsym.measures.quadrature import steps_to_reach, tanh_sinh
 
 PANEL_NODES = 6
 
@@ -28,12 +28,11 @@ class Rule(NamedTuple):
     bends: Array
 
 
-def _tanh_sinh(level: int, bits: float, arithmetic: Arithmetic) -> tuple[Array, Array]:
+def _unit_rule(level: int, bits: float, arithmetic: Arithmetic) -> tuple[Array, Array]:
     """Nodes t that come within 2^−bits of 0 and 1, and weights. Reversed, they are 1 − t."""
-    count = math.ceil(math.asinh(bits * math.log(2) / math.pi) * 2**level)
-    steps = arithmetic.array(np.arange(-count, count + 1) / 2**level)
-    nodes = 1 / (1 + np.exp(-pi(arithmetic) * np.sinh(steps)))
-    return nodes, pi(arithmetic) * np.cosh(steps) * nodes * nodes[::-1] / 2**level
+    count = steps_to_reach(bits, level)
+    nodes, slopes = tanh_sinh(arithmetic.array(np.arange(-count, count + 1) / 2**level))
+    return nodes, slopes / 2**level
 
 
 def _near_a_zero(nodes: Array, weights: Array, p: Any, bits: int) -> Array:
@@ -65,7 +64,7 @@ def piecewise_rule(
     bits = getattr(arithmetic, "bits", 50)
     a, b = map(arithmetic.number, patch.powers[-1])
     reach = bits / (1 + min(float(a), float(b), 0))
-    nodes, weights = _tanh_sinh(level, reach if bits > 50 else min(reach, 700), arithmetic)
+    nodes, weights = _unit_rule(level, reach if bits > 50 else min(reach, 700), arithmetic)
     lengths = (pieces.high - pieces.low)[:, None]
     placed, masses = pieces.low[:, None] + lengths * nodes, lengths * weights
     if a != 0 or b != 0:

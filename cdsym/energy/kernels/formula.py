@@ -1,5 +1,6 @@
 """Kernels given by one SymPy formula, which serves all three precisions."""
 
+import contextlib
 import math
 import operator
 import re
@@ -10,8 +11,19 @@ import flint
 import numpy as np
 import sympy
 
-from cdsym.arithmetic import Arithmetic, Array, Balls, Floats, as_number, each, is_exact, to_sympy
+from cdsym.arithmetic import (
+    RATIONALS,
+    Arithmetic,
+    Array,
+    Balls,
+    Floats,
+    as_number,
+    each,
+    is_exact,
+    to_sympy,
+)
 from cdsym.arithmetic.formulas import evaluate
+from cdsym.arithmetic.roots import exact_root
 from cdsym.energy.kernels import analysis
 from cdsym.energy.kernels.analysis import Definiteness, T, coordinates
 from cdsym.energy.kernels.base import Combined, Kernel
@@ -166,6 +178,10 @@ class Formula(Kernel):
         if isinstance(arithmetic, Floats | Balls):
             with np.errstate(all="ignore"):
                 return np.asarray(evaluate(formula, known, arithmetic))
+        if known and _is_rational(formula, known):
+            with contextlib.suppress(ZeroDivisionError):
+                rationals = {symbol: RATIONALS.array(values) for symbol, values in known.items()}
+                return RATIONALS.to_sympy(evaluate(formula, rationals, RATIONALS))
         seen: dict[Any, Any] = {}
 
         def exactly(*entry: Any) -> Any:
@@ -178,6 +194,17 @@ class Formula(Kernel):
 
     def __repr__(self) -> str:
         return repr(self._origin) if self._origin else f"Formula({str(self.formula)!r})"
+
+
+def _is_rational(formula: Any, known: dict[Any, Array]) -> bool:
+    """Whether + − × ÷ on rationals give the values, which FLINT does far faster than SymPy."""
+    nodes = sympy.preorder_traversal(formula)
+    plain = all(
+        n.is_Add or n.is_Mul or n.is_Rational or n in known or (n.is_Pow and n.exp.is_Integer)
+        for n in nodes
+    )
+    entries = (entry for values in known.values() for entry in np.ravel(values))
+    return plain and not formula.is_number and all(isinstance(e, sympy.Rational) for e in entries)
 
 
 def _extreme_unit(x: Array, y: Array) -> float | None:
@@ -205,7 +232,7 @@ def _distances(x: Array, y: Array, arithmetic: Arithmetic, squared: bool) -> Arr
     squares: Array = sum((step * step for step in steps[1:]), steps[0] * steps[0])
     if squared:
         return squares
-    return each(_ball_root if isinstance(arithmetic, Balls) else sympy.sqrt, squares)
+    return each(_ball_root if isinstance(arithmetic, Balls) else exact_root, squares)
 
 
 def _ball_root(square: Any) -> Any:
