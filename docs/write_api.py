@@ -100,8 +100,8 @@ def sections():
 def page():
     head = (
         "# API reference\n\n"
-        "`python docs/write_api.py` writes this page from the docstrings. An example uses the names "
-        "of its own section without their prefix."
+        "`python docs/write_api.py` writes this page from the docstrings. An example uses the "
+        "names of its own section without their prefix."
     )
     return "\n\n".join([head, *sections()]) + "\n"
 
