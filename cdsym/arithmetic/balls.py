@@ -13,6 +13,7 @@ from cdsym.errors import InputError
 
 # python-flint has one precision for the whole process.
 _PRECISION_LOCK = threading.RLock()
+_OUTER_BITS: list[int] = []
 _NATIVE = (flint.arb, float, int, flint.fmpq, flint.fmpz)
 
 
@@ -34,17 +35,21 @@ class Balls(Arithmetic):
 
     def __init__(self, bits: int) -> None:
         self.bits = bits
-        self._outer_bits: list[int] = []
 
     def __enter__(self) -> Self:
         _PRECISION_LOCK.acquire()
-        self._outer_bits.append(flint.ctx.prec)
+        _OUTER_BITS.append(flint.ctx.prec)
         flint.ctx.prec = self.bits
         return self
 
     def __exit__(self, *_: object) -> None:
-        flint.ctx.prec = self._outer_bits.pop()
+        flint.ctx.prec = _OUTER_BITS.pop()
         _PRECISION_LOCK.release()
+
+    @staticmethod
+    def are_in_use() -> bool:
+        """Whether some thread is inside a `with` block, for which all others must wait."""
+        return bool(_OUTER_BITS)
 
     def number(self, value: Number) -> Scalar:
         if isinstance(value, _NATIVE) or (hasattr(value, "_mpf_") and not is_sympy(value)):

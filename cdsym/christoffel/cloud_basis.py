@@ -14,6 +14,7 @@ from cdsym.measures.points import Points, slices
 # The Gram matrix may be off by this much, relative to itself; evaluation has the rest of 1e-8.
 ALLOWED_GRAM_ERROR = 5e-9
 _ALLOWED_SLACK = 1e-9
+_CALM_ERROR = 1e-10
 _BAND_ROWS = 48
 # Off the variety by less than this, every way to write a polynomial gives the same value.
 _NEAR_VARIETY = 1e-12
@@ -24,11 +25,13 @@ class CloudBasis:
     """`correction` · `sketch` is orthonormal, and holds where the sketch's relations do.
 
     A correction that is no Cholesky factor has errors in all entries, `slack` times its norm.
+    Where the sketch's squared norm is at most `calm_level`, rounding is known to be harmless.
     """
 
     sketch: SketchBasis
     correction: Array
     slack: float = 0.0
+    calm_level: float = 0.0
 
     @cached_property
     def _bands(self) -> list[tuple[slice, int]]:
@@ -68,9 +71,28 @@ class CloudBasis:
         # points that fail this test get the sharper one of `values` later.
         plain, values = self._evaluate(points, rows)
         squares = column_squares(values)
-        rerun = partial(self.sketch.values, points, rows)
-        trusted = accurate_columns(rerun, plain, squares / self._gain**2, may_leave=0.1)
-        return np.where(trusted, squares, np.nan)
+        beyond = np.flatnonzero(~(column_squares(plain) <= self.calm_level))
+        if 20 * len(beyond) < len(squares):
+            # A few points of each chunk are tested more cheaply together, later.
+            squares[beyond] = np.nan
+        else:
+            rerun = partial(self.sketch.values, points, rows.start + beyond)
+            scales = squares[beyond] / self._gain**2
+            squares[beyond[~accurate_columns(rerun, plain[:, beyond], scales, 0.1)]] = np.nan
+        return squares
+
+    def tested_on(self, sample: Sample) -> "CloudBasis":
+        """With a `calm_level`, if rounding is far below the promise at every point of `sample`.
+
+        That level set hugs the sample, and the growth of errors varies smoothly within it.
+        """
+        compute = partial(self.sketch.values, sample.points, slice(None))
+        plain = compute(Floats())
+        errors = sum(column_squares(rounding_errors(compute, plain, seed)) for seed in range(2))
+        scales = column_squares(self.correction @ plain) / self._gain**2
+        if not (errors <= _CALM_ERROR**2 * scales).all():
+            return self
+        return replace(self, calm_level=float(np.quantile(column_squares(plain), 0.99)))
 
     def diagonal(self, points: Points) -> Array:
         """p_n at all `points`; NaN where it may be inaccurate."""

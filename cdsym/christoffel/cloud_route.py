@@ -163,7 +163,9 @@ class CloudRoute(MomentRoute):
             if correction is None or len(tally.exceptional):
                 break
             if self._gram_error(CloudBasis(measured, correction), tally) <= ALLOWED_GRAM_ERROR:
-                return CloudBasis(sketch.basis, correction)
+                basis = CloudBasis(sketch.basis, correction)
+                is_large = len(self.cloud) > 4 * len(sketch.sample.rows)
+                return basis.tested_on(sketch.sample) if is_large else basis
         return None
 
     @cached_property

@@ -1,28 +1,39 @@
 """Passes over a cloud in chunks, and the samples that prepare them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from cdsym.arithmetic import Array
+from cdsym.arithmetic import Array, Balls
 from cdsym.measures import Empirical
 from cdsym.measures.points import Points, Summary, slices
+from cdsym.parallel import threaded_map
 from cdsym.progress import track
 
 # A chunk of so many floats stays in the processor's cache.
 _CHUNK_ENTRIES = 1 << 17
+_WIDE_CHUNK_ROWS = 1024
+_FEW_CHUNKS = 8
 
 
 def chunk_rows(width: int) -> int:
     """How many points to take at once, if each gives rise to `width` floats."""
-    return max(1024, _CHUNK_ENTRIES // width // 64 * 64)
+    return max(_WIDE_CHUNK_ROWS, _CHUNK_ENTRIES // width // 64 * 64)
 
 
-def _chunks(count: int, step: int, description: str) -> Iterable[slice]:
+def _over_chunks(
+    work: Callable[[slice], Summary], count: int, step: int, description: str
+) -> Iterator[Summary]:
+    """work(rows) for each chunk, in order."""
     chunks = slices(count, step)
-    return track(chunks, description, -(-count // step)) if count > 8 * step else chunks
+    if count <= _FEW_CHUNKS * step:
+        return map(work, chunks)
+    # Only wide chunks keep threads busy. And a thread may need balls, for which it would wait.
+    threaded = step == _WIDE_CHUNK_ROWS and not Balls.are_in_use()
+    results = threaded_map(work, chunks) if threaded else map(work, chunks)
+    return iter(track(results, description, -(-count // step)))
 
 
 def merged(summaries: Iterator[Summary], merge: Callable[[Summary, Summary], Summary]) -> Summary:
@@ -54,7 +65,7 @@ def _summarize_part(
         return work(points, rows, weights, first + rows.start)
 
     with np.errstate(all="ignore"):
-        return merged(map(of_chunk, _chunks(len(points), step, "fit")), merge)
+        return merged(_over_chunks(of_chunk, len(points), step, "fit"), merge)
 
 
 def summarize(
@@ -72,8 +83,9 @@ def _score_part(
 ) -> Array:
     values = np.empty(len(points))
     with np.errstate(all="ignore"):
-        for rows in _chunks(len(points), step, "kernel"):
-            values[rows] = score(points, rows)
+        parts = _over_chunks(partial(score, points), len(points), step, "kernel")
+        for rows, part in zip(slices(len(points), step), parts, strict=True):
+            values[rows] = part
     return values
 
 

@@ -7,6 +7,7 @@ import tracemalloc
 import flint
 import numpy as np
 import pytest
+import threadpoolctl
 from oracles import circle_points, cloud_diagonal, exponents, rational, rotated_t
 
 import cdsym as cd
@@ -178,3 +179,14 @@ def test_a_kernel_does_not_follow_changes_to_the_array():
     kernel = cd.CDKernel(points, 1)
     points *= 2
     assert pickle.loads(pickle.dumps(kernel)).diagonal(NORMAL).mean() == pytest.approx(3)
+
+
+def test_threads_change_neither_the_scores_nor_blas():
+    points = rotated_t(30_000)
+    with threadpoolctl.threadpool_limits(1):
+        alone = cd.CDKernel(points, 16).diagonal(points)
+    with threadpoolctl.threadpool_limits(2):
+        before = threadpoolctl.threadpool_info()
+        shared = cd.CDKernel(points, 16).diagonal(points)
+        assert threadpoolctl.threadpool_info()[: len(before)] == before
+    assert shared == pytest.approx(alone, rel=1e-9) and shared.mean() == pytest.approx(153)
