@@ -484,7 +484,8 @@ def main(patterns):
         for title in sorted(results, key=lambda title: -key(results[title]))[:10]:
             print_row(title, results[title])
     total = sum(run.seconds for runs in results.values() for run in runs)
-    print(f"\n{total:.0f} CPU seconds. No row of their own: {', '.join(without_row(rows))}.")
+    unmeasured = ", ".join(without_row(rows)) or "none"
+    print(f"\n{total:.0f} CPU seconds. Public names with no row of their own: {unmeasured}.")
 
 
 if __name__ == "__main__":
