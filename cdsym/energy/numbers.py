@@ -11,6 +11,7 @@ import numpy as np
 import sympy
 
 from cdsym.arithmetic import (
+    RATIONALS,
     Arithmetic,
     Array,
     Balls,
@@ -102,6 +103,16 @@ def dot(left: Array, right: Array, arithmetic: Arithmetic) -> Any:
     """A matrix or a vector times a vector."""
     product = arithmetic.matmul(np.atleast_2d(left), right[:, None])[:, 0]
     return product if left.ndim == 2 else product[0]
+
+
+def exact_dot(left: Array, right: Array) -> Any:
+    """Σ left_i·right_i for SymPy expressions. Rationals add pairwise, since their digits grow."""
+    if not all(isinstance(value, sympy.Rational) for value in (*left, *right)):
+        return sympy.Add(*(left * right))
+    terms = RATIONALS.array(left) * RATIONALS.array(right)
+    while len(terms) > 1:
+        terms = np.add.reduceat(terms, np.arange(0, len(terms), 2))
+    return to_sympy(terms.sum())
 
 
 def holds(comparisons: Any) -> Array:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import sympy
 
 from cdsym.arithmetic import EPSILON, Arithmetic, Array, Balls, Floats
 from cdsym.energy import sizes
@@ -30,7 +29,7 @@ from cdsym.energy.kernels import analysis
 from cdsym.energy.kernels.base import Combined, Kernel
 from cdsym.energy.kernels.formula import Formula
 from cdsym.energy.kernels.reduced import Reduced
-from cdsym.energy.numbers import EXPRESSIONS, FLOATS, dot, has_long_floats
+from cdsym.energy.numbers import EXPRESSIONS, FLOATS, dot, exact_dot, has_long_floats
 from cdsym.errors import UndecidedError
 from cdsym.limits import check_size
 from cdsym.measures import Empirical
@@ -75,7 +74,7 @@ def _atom_potentials(kernel: Kernel, atoms: Empirical, x: Array, effort: Effort)
     blocks = (kernel.values(at[rows], y, numbers) for rows in row_blocks(len(x), len(y)))
     if isinstance(numbers, Balls):
         return np.concatenate([dot(block, weights, numbers) for block in blocks])
-    return np.array([sympy.Add(*row) for block in blocks for row in block * weights], dtype=object)
+    return np.array([exact_dot(row, weights) for block in blocks for row in block], dtype=object)
 
 
 def _float_potentials(
@@ -230,8 +229,8 @@ def _part_pairing(kernel: Kernel, left: Part, right: Part, effort: Effort) -> An
         if usable and len(cloud) * len(right.cloud) > FEW_PAIRS:
             return _float_pairing(kernel, left, right, effort)
     x = cloud.array if cloud.table is None else cloud.values()
-    terms = potentials(kernel, [(ONE, right)], x, effort) * left.weights(effort.arithmetic)
-    return terms.sum() if effort.bits else sympy.Add(*terms)
+    values, weights = potentials(kernel, [(ONE, right)], x, effort), left.weights(effort.arithmetic)
+    return (values * weights).sum() if effort.bits else exact_dot(values, weights)
 
 
 def pairing(kernel: Kernel, left: Parts, right: Parts, effort: Effort) -> Any:
