@@ -41,8 +41,8 @@ class CloudBasis:
             for band in slices(len(self.correction), _BAND_ROWS)
         ]
 
-    def _evaluate(self, points: Points, rows: slice | Array) -> tuple[Array, Array]:
-        """The sketch's values and the corrected ones, which are NaN where they do not hold."""
+    def _evaluate(self, points: Points, rows: slice | Array) -> tuple[Array, Array, Array]:
+        """The sketch's values, their squared norms, and the corrected values (NaN where void)."""
         plain, squares, residuals = self.sketch.inspect(points, rows)
         values = np.empty((len(self.correction), plain.shape[1]))
         for band, width in self._bands:
@@ -52,12 +52,12 @@ class CloudBasis:
             errors = self.slack * self._gain * np.sqrt(squares / column_squares(values))
             void |= ~(errors <= _ALLOWED_SLACK)
         values[:, void] = np.nan
-        return plain, values
+        return plain, squares, values
 
     def values(self, points: Points, rows: slice | Array, floats: Floats) -> Array:
         """A `FloatBasis`."""
         if floats.seed is None:
-            return self._evaluate(points, rows)[1]
+            return self._evaluate(points, rows)[2]
         return np.asarray(floats.array(self.correction) @ self.sketch.values(points, rows, floats))
 
     @cached_property
@@ -69,9 +69,9 @@ class CloudBasis:
     def _score(self, points: Points, rows: slice) -> Array:
         # Bounding the correction by its norm spares the reruns their largest product. The few
         # points that fail this test get the sharper one of `values` later.
-        plain, values = self._evaluate(points, rows)
+        plain, plain_squares, values = self._evaluate(points, rows)
         squares = column_squares(values)
-        beyond = np.flatnonzero(~(column_squares(plain) <= self.calm_level))
+        beyond = np.flatnonzero(~(plain_squares <= self.calm_level))
         if 20 * len(beyond) < len(squares):
             # A few points of each chunk are tested more cheaply together, later.
             squares[beyond] = np.nan

@@ -110,8 +110,7 @@ def _search_measure(
         listed = _DEGREES_LISTED if max_degree is None else max_degree
         ranks = [monomial_count(measure.dim, degree) for degree in range(listed + 1)]
         return Findings(exact=True, hilbert_function=ranks, closed=True)
-    if isinstance(measure, Parametric):
-        measure = measure.with_simplest_weight()
+    measure = measure.with_simplest_weight()
     findings = _search_support(measure, max_degree, noise, exact_inputs)
     spheres = sphere_factors(measure)
     if spheres is not None and findings.complete_degree == 2:
